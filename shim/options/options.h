@@ -1,0 +1,61 @@
+/* The CUPOOL_ settings. One table feeds the parser, the command's flags and help, and the docs. */
+#pragma once
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define OPTION_PREFIX "CUPOOL_"
+#define OPTION_NEVER UINT64_MAX
+#define OPTION_MAX_STACK_DEPTH 256
+
+enum mode { MODE_FULL, MODE_POOL, MODE_TRACK, MODE_OFF };
+enum free_mode { FREE_WAIT, FREE_FENCE };
+enum fill { FILL_NONE, FILL_ZERO, FILL_POISON };
+
+struct size_option {
+    enum { SIZE_BYTES, SIZE_PERCENT, SIZE_AUTO, SIZE_UNLIMITED } form;
+    uint64_t bytes;
+    double percent;
+};
+
+struct options {
+    int mode; /* enum mode */
+    struct size_option max_cached, max_cached_host, max_cached_registered;
+    struct size_option max_block, max_slack, limit;
+    uint64_t decay_ns, interval_ns; /* OPTION_NEVER: off */
+    int free_mode;                  /* enum free_mode */
+    int fill;                       /* enum fill */
+    /* Empty for "none". All but `suppress` may hold % patterns; `log` may be "stderr". */
+    char output[PATH_MAX], log[PATH_MAX], trace[PATH_MAX], suppress[PATH_MAX];
+    int stack_depth, leak_exit_code;
+    int signal;      /* 0: none */
+    int see_through; /* the frameworks' own pools are off */
+};
+
+struct option_row {
+    const char *name;     /* without the prefix */
+    const char *fallback; /* the default, as text */
+    const char *help;
+    /* NULL on success; else what was expected, with the field left alone. */
+    const char *(*parse)(const char *text, void *field);
+    size_t offset;
+};
+
+extern const struct option_row OPTION_TABLE[];
+extern const size_t OPTION_COUNT;
+
+void options_set_defaults(struct options *options);
+
+/* NULL on success; else what was expected, such as "a size such as 512M or 50%". */
+const char *options_set(struct options *options, const struct option_row *row, const char *text);
+
+/* Defaults, then every CUPOOL_ variable of `environment`. A bad value or an unknown name keeps the
+ * default and is described to `complain`, once, as in "CUPOOL_MODE=fast: expected ...". An empty
+ * value means the default. Returns the number of complaints. */
+int options_read(struct options *options, char *const *environment,
+                 void (*complain)(const char *problem, void *context), void *context);
+
+/* The bytes that `size` means where `total` is 100%: UINT64_MAX if unlimited, `automatic` if auto. */
+uint64_t options_bytes(struct size_option size, uint64_t total, uint64_t automatic);

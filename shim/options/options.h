@@ -57,5 +57,6 @@ const char *options_set(struct options *options, const struct option_row *row, c
 int options_read(struct options *options, char *const *environment,
                  void (*complain)(const char *problem, void *context), void *context);
 
-/* The bytes that `size` means where `total` is 100%: UINT64_MAX if unlimited, `automatic` if auto. */
+/* The bytes that `size` means where `total` is 100%: UINT64_MAX if unlimited, `automatic` if auto.
+ */
 uint64_t options_bytes(struct size_option size, uint64_t total, uint64_t automatic);

@@ -1,0 +1,233 @@
+#include "shim/options/values.h"
+
+#include "shim/options/options.h"
+
+#include <signal.h>
+#include <string.h>
+
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+#define LARGEST_VALUE 0x1p62
+
+struct unit {
+    const char *names; /* separated by spaces */
+    double scale;
+};
+
+static bool is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
+static bool is_blank(char c)
+{
+    return c == ' ' || c == '\t' || c == '\r' || c == '\n';
+}
+
+static const char *skip_blanks(const char *text)
+{
+    while (is_blank(*text))
+        text++;
+    return text;
+}
+
+static int lower(char c)
+{
+    return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
+}
+
+/* What follows `word` at the start of `text`, in any case; NULL if it is not there. */
+static const char *after_word(const char *text, const char *word)
+{
+    for (; *word && *word != ' '; word++, text++)
+        if (lower(*text) != *word)
+            return NULL;
+    return text;
+}
+
+static bool is_one_of(const char *text, const char *words)
+{
+    for (text = skip_blanks(text);; words++) {
+        const char *rest = after_word(text, words);
+        if (rest && !*skip_blanks(rest))
+            return true;
+        words = strchr(words, ' ');
+        if (!words)
+            return false;
+    }
+}
+
+/* Returns what follows the number, or NULL if there is none. */
+static const char *read_decimal(const char *text, double *number)
+{
+    double digits = 0, divisor = 1;
+    bool any = false;
+    for (text = skip_blanks(text); is_digit(*text); text++, any = true)
+        digits = digits * 10 + (*text - '0');
+    if (*text == '.')
+        for (text++; is_digit(*text); text++, any = true) {
+            digits = digits * 10 + (*text - '0');
+            divisor *= 10;
+        }
+    *number = digits / divisor;
+    return any && *number <= LARGEST_VALUE ? text : NULL;
+}
+
+/* The first unit is that of a bare number. */
+static bool read_quantity(const char *text, const struct unit *units, size_t count, uint64_t *value)
+{
+    double number;
+    const char *suffix = read_decimal(text, &number);
+    for (size_t i = 0; suffix && i < count; i++)
+        if (!*skip_blanks(suffix) || is_one_of(suffix, units[i].names)) {
+            if (number * units[i].scale > LARGEST_VALUE)
+                return false;
+            *value = (uint64_t)(number * units[i].scale);
+            return true;
+        }
+    return false;
+}
+
+static bool read_integer(const char *text, int lowest, int highest, int *value)
+{
+    double number;
+    const char *rest = read_decimal(text, &number);
+    if (!rest || *skip_blanks(rest) || strchr(text, '.') || number < lowest || number > highest)
+        return false;
+    *value = (int)number;
+    return true;
+}
+
+static bool read_choice(const char *text, const char *const *choices, size_t count, int *choice)
+{
+    for (size_t i = 0; i < count; i++)
+        if (is_one_of(text, choices[i])) {
+            *choice = (int)i;
+            return true;
+        }
+    return false;
+}
+
+const char *parse_size(const char *text, void *size_option)
+{
+    static const struct unit units[] = {
+        {"b byte bytes", 1},     {"k kb kib ki", 0x1p10}, {"m mb mib mi", 0x1p20},
+        {"g gb gib gi", 0x1p30}, {"t tb tib ti", 0x1p40},
+    };
+    struct size_option size = {.form = SIZE_BYTES};
+    double percent;
+    const char *rest = read_decimal(text, &percent);
+    if (is_one_of(text, "none unlimited"))
+        size.form = SIZE_UNLIMITED;
+    else if (rest && is_one_of(rest, "%") && percent <= 100)
+        size = (struct size_option){.form = SIZE_PERCENT, .percent = percent};
+    else if (!read_quantity(text, units, COUNT(units), &size.bytes))
+        return "a size such as 512M, 1.5G or 50%, or none";
+    *(struct size_option *)size_option = size;
+    return NULL;
+}
+
+const char *parse_size_or_auto(const char *text, void *size_option)
+{
+    if (is_one_of(text, "auto")) {
+        *(struct size_option *)size_option = (struct size_option){.form = SIZE_AUTO};
+        return NULL;
+    }
+    return parse_size(text, size_option) ? "a size such as 512M, 1.5G or 50%, auto or none" : NULL;
+}
+
+const char *parse_duration(const char *text, void *nanoseconds)
+{
+    static const struct unit units[] = {
+        {"s sec secs second seconds", 1e9},
+        {"ms", 1e6},
+        {"us", 1e3},
+        {"m min mins minute minutes", 60e9},
+        {"h hour hours", 3600e9},
+    };
+    if (is_one_of(text, "off none never"))
+        *(uint64_t *)nanoseconds = OPTION_NEVER;
+    else if (!read_quantity(text, units, COUNT(units), nanoseconds))
+        return "a duration such as 500ms, 2s or 10min, or off";
+    return NULL;
+}
+
+const char *parse_mode(const char *text, void *mode)
+{
+    static const char *const modes[] = {
+        [MODE_FULL] = "full", [MODE_POOL] = "pool", [MODE_TRACK] = "track", [MODE_OFF] = "off"};
+    return read_choice(text, modes, COUNT(modes), mode) ? NULL : "full, pool, track or off";
+}
+
+const char *parse_free_mode(const char *text, void *free_mode)
+{
+    static const char *const modes[] = {[FREE_WAIT] = "wait", [FREE_FENCE] = "fence"};
+    return read_choice(text, modes, COUNT(modes), free_mode) ? NULL : "wait or fence";
+}
+
+const char *parse_fill(const char *text, void *fill)
+{
+    static const char *const fills[] = {
+        [FILL_NONE] = "none off", [FILL_ZERO] = "zero", [FILL_POISON] = "poison"};
+    return read_choice(text, fills, COUNT(fills), fill) ? NULL : "none, zero or poison";
+}
+
+const char *parse_switch(const char *text, void *on)
+{
+    static const char *const states[] = {"0 off no false", "1 on yes true"};
+    return read_choice(text, states, COUNT(states), on) ? NULL : "on or off";
+}
+
+const char *parse_path(const char *text, void *path)
+{
+    size_t length = is_one_of(text, "none") ? 0 : strlen(text);
+    if (length >= PATH_MAX)
+        return "a shorter path";
+    memcpy(path, text, length);
+    ((char *)path)[length] = '\0';
+    return NULL;
+}
+
+const char *parse_path_pattern(const char *text, void *path)
+{
+    for (const char *at = strchr(text, '%'); at; at = strchr(at + 2, '%')) {
+        bool variable = at[1] == 'q' && at[2] == '{' && at[3] != '}' && strchr(at, '}');
+        if (!variable && !(at[1] && strchr("ephr%", at[1])))
+            return "a path in which % begins %e, %p, %h, %r, %q{VAR} or %%";
+    }
+    return parse_path(text, path);
+}
+
+const char *parse_stack_depth(const char *text, void *depth)
+{
+    return read_integer(text, 0, OPTION_MAX_STACK_DEPTH, depth) ? NULL : "a number from 0 to 256";
+}
+
+const char *parse_exit_code(const char *text, void *code)
+{
+    return read_integer(text, 0, 255, code) ? NULL : "a number from 0 to 255";
+}
+
+const char *parse_signal(const char *text, void *signal_number)
+{
+    /* Not the signals that report a fault, stop the process or cannot be caught. */
+    static const struct {
+        const char *name;
+        int number;
+    } signals[] = {
+        {"none", 0},       {"usr1", SIGUSR1},   {"usr2", SIGUSR2}, {"hup", SIGHUP}, {"int", SIGINT},
+        {"quit", SIGQUIT}, {"term", SIGTERM},   {"alrm", SIGALRM}, {"urg", SIGURG}, {"pwr", SIGPWR},
+        {"xcpu", SIGXCPU}, {"winch", SIGWINCH}, {"prof", SIGPROF},
+    };
+    const char *name = after_word(skip_blanks(text), "sig");
+    int number = -1;
+    read_integer(text, 0, SIGRTMAX, &number);
+    for (size_t i = 0; i < COUNT(signals); i++)
+        if (number == signals[i].number || is_one_of(name ? name : text, signals[i].name)) {
+            *(int *)signal_number = signals[i].number;
+            return NULL;
+        }
+    if (number < SIGRTMIN)
+        return "a signal such as USR1, USR2 or HUP, a real-time signal's number, or none";
+    *(int *)signal_number = number;
+    return NULL;
+}

@@ -5,8 +5,8 @@
  *
  *   allocate:  pool_take(); on a miss, while pool_is_short() evict pool_oldest(), then get
  *              pool_capacity_for() bytes from the driver and pool_adopt() them
- *   free:      if pool_may_keep(), pool_release(), else pool_forget(); then evict each pool_victim()
- *   decay:     evict pool_oldest() while its idle_since is old enough
+ *   free:      if pool_may_keep(), pool_release(), else pool_forget(); then evict each
+ * pool_victim() decay:     evict pool_oldest() while its idle_since is old enough
  *
  * To evict a node, pool_forget() it and free its memory. */
 #pragma once
@@ -33,7 +33,8 @@ struct pool {
     uint64_t idle_large_bytes; /* of blocks above POOL_SMALL_MAX, which share no chunk */
     uint64_t slack_bytes;      /* of live blocks, beyond what the driver would have used */
     uint64_t idle_blocks;
-    uint64_t outside_bytes; /* of the device, in use by anything but this pool; the caller's figure */
+    uint64_t
+        outside_bytes; /* of the device, in use by anything but this pool; the caller's figure */
 };
 
 struct pool_shelf;

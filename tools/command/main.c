@@ -1,0 +1,106 @@
+/* The cupool command: picks the subcommand, and holds the smallest ones. */
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tools/command/command.h"
+#include "tools/command/flags.h"
+#include "tools/command/help.h"
+#include "tools/command/layout.h"
+#include "tools/report/commands.h"
+
+#pragma weak report_command
+#pragma weak diff_command
+#pragma weak explain_command
+
+static int path_command(int argc, char **argv);
+static int help_command(int argc, char **argv);
+
+static const struct subcommand {
+    const char *name;
+    int (*run)(int argc, char **argv);
+    const char *summary; /* NULL: not for people */
+} SUBCOMMANDS[] = {
+    {"run", run_command, "run a program with its CUDA memory pooled and tracked"},
+    {"report", report_command, "show the leaks and the busiest sites of captures"},
+    {"diff", diff_command, "show what changed between two captures"},
+    {"path", path_command, "print the library's path, for LD_PRELOAD"},
+    {"help", help_command, "explain a command, or with `help options` the settings"},
+    {"explain", explain_command, NULL},
+};
+
+enum { SUBCOMMAND_COUNT = sizeof SUBCOMMANDS / sizeof *SUBCOMMANDS };
+
+static void print_usage(FILE *out)
+{
+    fputs("cupool is a caching pool and leak tracker for unmodified CUDA programs.\n\n"
+          "usage: cupool COMMAND [ARGUMENT...]\n"
+          "       cupool --version\n\n",
+          out);
+    for (size_t i = 0; i < SUBCOMMAND_COUNT; i++)
+        if (SUBCOMMANDS[i].summary)
+            fprintf(out, "  %-8s %s\n", SUBCOMMANDS[i].name, SUBCOMMANDS[i].summary);
+    fputs("\nTo begin:  cupool run python train.py\n", out);
+}
+
+static int dispatch(int argc, char **argv)
+{
+    for (size_t i = 0; i < SUBCOMMAND_COUNT; i++)
+        if (SUBCOMMANDS[i].run && strcmp(argv[0], SUBCOMMANDS[i].name) == 0)
+            return SUBCOMMANDS[i].run(argc, argv);
+    complain("unknown command %s; see `cupool --help`", argv[0]);
+    return STATUS_BAD_INPUT;
+}
+
+static int path_command(int argc, char **argv)
+{
+    if (argc > 1) {
+        bool asked = flag_is_help(argv[1]);
+        fputs("usage: cupool path\n\n"
+              "Prints the library's path, as in:  LD_PRELOAD=$(cupool path) PROGRAM\n",
+              asked ? stdout : stderr);
+        return asked ? 0 : STATUS_BAD_INPUT;
+    }
+    char *library = layout_find(LAYOUT_LIBRARY);
+    if (!library)
+        return STATUS_BAD_INPUT;
+    puts(library);
+    free(library);
+    return 0;
+}
+
+static int help_command(int argc, char **argv)
+{
+    if (argc < 2 || flag_is_help(argv[1])) {
+        print_usage(stdout);
+        return 0;
+    }
+    if (strcmp(argv[1], "options") == 0) {
+        help_print_options();
+        return 0;
+    }
+    char flag[] = "--help";
+    return dispatch(2, (char *[]){argv[1], flag, NULL});
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2) {
+        print_usage(stderr);
+        return STATUS_BAD_INPUT;
+    }
+    int status = 0;
+    if (flag_is_help(argv[1]))
+        print_usage(stdout);
+    else if (strcmp(argv[1], "--version") == 0)
+        puts("cupool " CUPOOL_VERSION);
+    else
+        status = dispatch(argc - 1, argv + 1);
+
+    if (status == 0 && (fflush(stdout) != 0 || ferror(stdout))) {
+        complain("cannot write the output: %s", strerror(errno));
+        return STATUS_BAD_INPUT;
+    }
+    return status;
+}

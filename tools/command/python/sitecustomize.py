@@ -1,0 +1,90 @@
+"""The part of `cupool run --see-through` that variables cannot do: it acts on a framework as that
+is imported.
+
+Python imports this module at start-up because its folder leads PYTHONPATH. It then steps aside
+for the sitecustomize that it hid. It imports nothing that a bare start-up does not.
+"""
+
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from importlib.machinery import ModuleSpec
+    from types import ModuleType
+    from typing import Any
+
+
+def switch_off_cupy_pools(cupy: "ModuleType") -> None:
+    # The pool objects stay, empty: programs call get_default_memory_pool().free_all_blocks().
+    cupy.cuda.set_allocator(None)
+    cupy.cuda.set_pinned_memory_allocator(None)
+
+
+def switch_off_jax_pool(xla_client: "ModuleType") -> None:
+    # "platform" became a pool in JAX 0.10.1. Its successor, "address", is an error before 0.11.
+    variable = "XLA_PYTHON_CLIENT_ALLOCATOR"
+    if os.environ.get(variable) not in ("platform", "address"):
+        return
+    os.environ[variable] = "address"
+    try:
+        xla_client.generate_pjrt_gpu_plugin_options()
+    except (ValueError, TypeError, AttributeError):
+        os.environ[variable] = "platform"
+
+
+AFTER_IMPORT = {"cupy": switch_off_cupy_pools, "jaxlib.xla_client": switch_off_jax_pool}
+
+
+class Loader:
+    """Stands in for a framework's loader until the module runs."""
+
+    def __init__(self, spec: "ModuleSpec") -> None:
+        self.spec = spec
+        self.loader: Any = spec.loader
+
+    def __getattr__(self, name: str) -> "Any":
+        return getattr(object.__getattribute__(self, "loader"), name)
+
+    def exec_module(self, module: "ModuleType") -> None:
+        self.spec.loader = module.__loader__ = self.loader
+        self.loader.exec_module(module)
+        try:
+            AFTER_IMPORT[self.spec.name](module)
+        except (AttributeError, TypeError, RuntimeError) as error:
+            # The import must succeed, as it would without us.
+            if sys.stderr:
+                print(f"cupool: the pool of {self.spec.name} stays on: {error}", file=sys.stderr)
+
+
+class Finder:
+    def find_spec(
+        self, name: str, path: "Any" = None, target: "ModuleType | None" = None
+    ) -> "ModuleSpec | None":
+        if name not in AFTER_IMPORT:
+            return None
+        for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
+            spec = finder.find_spec(name, path, target) if hasattr(finder, "find_spec") else None
+            if spec is not None:
+                if hasattr(spec.loader, "exec_module"):
+                    spec.loader = Loader(spec)  # type: ignore[assignment]
+                return spec
+        return None
+
+
+def step_aside() -> None:
+    here = os.path.dirname(os.path.abspath(__file__))
+    sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != here]
+    this = sys.modules.pop(__name__)
+    try:
+        __import__(__name__)
+    except ImportError as error:
+        if error.name != __name__:
+            raise
+    finally:
+        # The import that is running this file expects to find a module under its name.
+        sys.modules.setdefault(__name__, this)
+
+
+sys.meta_path.insert(0, Finder())
+step_aside()

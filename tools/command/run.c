@@ -1,0 +1,79 @@
+/* `cupool run`: checks the settings, then becomes the program. With no process of ours left in
+ * between, stdio, signals and the exit status are the program's own. */
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "tools/command/command.h"
+#include "tools/command/environment.h"
+#include "tools/command/flags.h"
+#include "tools/command/help.h"
+
+enum { STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127 };
+
+static const char USAGE[] =
+    "usage: cupool run [OPTION...] [--] PROGRAM [ARGUMENT...]\n"
+    "\n"
+    "Runs a program with its CUDA memory pooled and tracked, and reports on it at exit.\n"
+    "\n";
+
+/* The file is read again at exit, perhaps by a child that has changed its folder. */
+static bool settle_suppressions(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) == 0 && S_ISFIFO(status.st_mode)) {
+        complain("%s: suppressions are read again at exit, so they cannot come from a pipe", path);
+        return false;
+    }
+    char *absolute = realpath(path, NULL);
+    if (!absolute) {
+        complain("%s: %s", path, strerror(errno));
+        return false;
+    }
+    environment_set(OPTION_PREFIX "SUPPRESS", absolute);
+    free(absolute);
+    return true;
+}
+
+static bool prepare_environment(void)
+{
+    struct options options;
+    return flags_read_options(&options) &&
+           (!options.suppress[0] || settle_suppressions(options.suppress)) &&
+           (!options.see_through || environment_see_through()) && environment_preload();
+}
+
+int run_command(int argc, char **argv)
+{
+    (void)argc;
+    char **cursor = argv + 1;
+    for (enum flag_result result = FLAG_TAKEN; *cursor && result == FLAG_TAKEN;) {
+        if (strcmp(*cursor, "--") == 0) {
+            cursor++;
+            break;
+        }
+        if (flag_is_help(*cursor)) {
+            fputs(USAGE, stdout);
+            help_print_options();
+            return 0;
+        }
+        result = flag_take_option(&cursor, "run");
+        if (result == FLAG_BAD)
+            return STATUS_BAD_INPUT;
+    }
+    if (!*cursor) {
+        complain("run needs a program; see `cupool run --help`");
+        return STATUS_BAD_INPUT;
+    }
+    if (!prepare_environment())
+        return STATUS_BAD_INPUT;
+
+    execvp(*cursor, cursor);
+    int error = errno;
+    bool searched = error == ENOENT && !strchr(*cursor, '/');
+    complain("%s: %s", *cursor, searched ? "command not found" : strerror(error));
+    return error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
+}

@@ -1,0 +1,126 @@
+"""Writes a run's results as Markdown. Rows and tables with nothing measured are left out."""
+
+import statistics
+
+from bench.calls import PEERS
+from bench.targets import measured_targets
+from bench.whole import CONTESTANTS, MODELS, PROGRAMS
+
+WORKLOADS = {
+    "warm": "one 16 MiB block",
+    "many_small": "10,000 live, random to 1 MiB",
+    "some_large": "200 live, random to 64 MiB",
+    "threads": "8 threads, wall",
+}
+COSTS = {
+    "many_small.first": "10,000 live: first pass, us",
+    "many_small.reserved": "reserved / live",
+    "many_small.hits": "warm hits, %",
+    "some_large.first": "200 live: first pass, us",
+    "some_large.reserved": "reserved / live",
+    "some_large.hits": "warm hits, %",
+}
+DRIVER_WORK = {
+    "wait": "cuCtxSynchronize, idle",
+    "warm": "one 16 MiB block",
+    "small": "256 B beside a live neighbour",
+    "python": "the same from Python, 60 frames deep",
+    "miss": "a miss: 1 KiB, the allocation alone",
+    "pinned": "pinned 16 MiB",
+    "register": "register 16 MiB, with the cache on",
+    "scale.few": "10,000 live, one callsite",
+    "scale.many": "1,000,000 live, 100,000 callsites",
+    "scale.block_bytes": "host bytes for a live block",
+    "scale.site_bytes": "host bytes for a callsite",
+}
+
+
+def number(value):
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:#.3g}"
+
+
+def cell(values):
+    if len(values) < 2:
+        return "".join(map(number, values))
+    low, median, high = statistics.quantiles(values, method="inclusive")
+    return f"{number(median)} ±{(high - low) / 2 / median:.1%}"
+
+
+def table(title, header, rows):
+    rows = [row for row in rows if any(row[1:])]
+    used = [i for i in range(len(header)) if any(row[i] for row in rows)]
+    lines = [header, ["---"] * len(header), *rows]
+    text = "\n".join("| " + " | ".join(line[i] for i in used) + " |" for line in lines)
+    return f"### {title}\n\n{text}" if rows else ""
+
+
+def by_contestant(results, title, figures, contestants):
+    """A row for each contestant, given as its name, its label and a suffix to the figure."""
+    rows = [
+        [label, *(cell(results.values(figure + suffix, name)) for figure in figures)]
+        for name, label, suffix in contestants
+    ]
+    return table(title, ["", *figures.values()], rows)
+
+
+def plain(*names):
+    return [(name, name, "") for name in names]
+
+
+def pools(results):
+    contestants = plain("cupool", "cudaMalloc")
+    for peer in PEERS:
+        contestants += [(peer, peer, ""), (peer, f"{peer}, waiting", "+wait")]
+    yield by_contestant(results, "Allocate and free, us", WORKLOADS, contestants)
+    yield by_contestant(results, "What each pool costs", COSTS, contestants)
+
+
+def driver(results):
+    columns = {"driver": "bare", "cupool driver": "cupool", "cupool pool": "MODE=pool"}
+    rows = [
+        [label, *(cell(results.values(figure, name)) for name in columns)]
+        for figure, label in DRIVER_WORK.items()
+    ]
+    return table("Through the driver API, us", ["", *columns.values()], rows)
+
+
+def programs(results):
+    def step(title, name):
+        text = cell(results.values(title, name))
+        if text and name != "bare" and results.values(title, "bare"):
+            text += f" ({results.median(title, 'bare') / results.median(title, name):.2f}x)"
+        return text
+
+    same = {True: "yes", False: "**no**", None: ""}
+    rows = [
+        [title, *(step(title, name) for name in CONTESTANTS), same[results.same_output.get(title)]]
+        for title in PROGRAMS | MODELS
+    ]
+    return table("Whole programs, us a step (speed-up)", ["", *CONTESTANTS, "same output"], rows)
+
+
+def tracking(results):
+    figures = {
+        "leakcheck.step": "Thrust step, us",
+        "leakcheck.run": "its whole run, s",
+        "startup": "start of `true`, us",
+        "report": "report on PyTorch, s",
+    }
+    contestants = plain("bare", "cupool", "see-through", "compute-sanitizer")
+    return by_contestant(results, "The cost of a leak check", figures, contestants)
+
+
+def targets(results):
+    rows = [
+        [t.what, number(t.measured) + t.unit, f"{t.relation} {t.limit:,}{t.unit}", t.verdict]
+        for t in measured_targets(results)
+    ]
+    return table("Targets", ["", "measured", "target", "verdict"], rows)
+
+
+def render(results):
+    parts = [f"{results.machine}.\nMedians ± half the interquartile range.", *pools(results)]
+    parts += [driver(results), programs(results), tracking(results), targets(results)]
+    parts += [f"Left out: {note}" for note in results.skipped]
+    parts += [f"Failed: {note}" for note in results.failures]
+    return "\n\n".join(filter(None, parts))

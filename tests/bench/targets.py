@@ -1,0 +1,89 @@
+"""The speed targets, each judged on the medians of one run."""
+
+import math
+import operator
+from dataclasses import dataclass
+
+from bench.calls import PEERS
+from bench.whole import MODELS
+
+RELATIONS = {"at most": operator.le, "at least": operator.ge, "under": operator.lt}
+
+
+@dataclass
+class Target:
+    what: str
+    measured: float
+    relation: str
+    limit: float
+    unit: str = "x"
+
+    @property
+    def verdict(self):
+        return "met" if RELATIONS[self.relation](self.measured, self.limit) else "**missed**"
+
+
+def against_peers(results):
+    def best(*figures):
+        medians = [results.median(figure, peer) for figure in figures for peer in PEERS]
+        return min((value for value in medians if not math.isnan(value)), default=math.nan)
+
+    def ours(figure):
+        return results.median(figure, "cupool")
+
+    what = "warm 16 MiB: time against the best waiting peer"
+    yield Target(what, ours("warm") / best("warm+wait"), "at most", 0.75)
+    speed_up = results.median("warm", "cudaMalloc") / ours("warm")
+    yield Target("warm 16 MiB: speed-up over cudaMalloc", speed_up, "at least", 100)
+    for figure, title in ("many_small", "10,000 live"), ("some_large", "200 live"):
+        what = f"{title}: time against the best peer, waiting or not"
+        yield Target(what, ours(figure) / best(figure, f"{figure}+wait"), "under", 1)
+    what = "8 threads: throughput against the best peer, waiting or not"
+    yield Target(what, best("threads", "threads+wait") / ours("threads"), "at least", 2)
+
+
+def against_the_driver(results):
+    def bare(figure):
+        return results.median(figure, "driver")
+
+    def ours(figure):
+        return results.median(figure, "cupool driver")
+
+    ratio = results.median("warm", "cupool pool") / bare("wait")
+    yield Target("warm 16 MiB, MODE=pool: time against cuCtxSynchronize", ratio, "at most", 1.15)
+    for figure, title, limit in (
+        ("small", "small block beside a neighbour", 3),
+        ("python", "the same from Python, 60 frames deep", 1),
+        ("pinned", "pinned 16 MiB", 1000),
+        ("register", "register 16 MiB, cache on", 100),
+    ):
+        yield Target(f"{title}: speed-up", bare(figure) / ours(figure), "at least", limit)
+    yield Target("a miss: time added", ours("miss") - bare("miss"), "at most", 2, " us")
+    what = "1,000,000 live and 100,000 callsites: time against 10,000 live"
+    yield Target(what, ours("scale.many") / ours("scale.few"), "at most", 2)
+    added = ours("scale.block_bytes") - bare("scale.block_bytes")
+    yield Target("host memory added for a live block", added, "at most", 256, " B")
+    added = results.median("startup", "cupool") - results.median("startup", "bare")
+    yield Target("a process without CUDA: time added to its start", added, "under", 1000, " us")
+
+
+def whole_programs(results):
+    def slowdown(title, contestant):
+        return results.median(title, contestant) / results.median(title, "bare")
+
+    for title, limit in (
+        ("Thrust sort and reduce", 1.5),
+        ("PyCUDA arrays", 2.5),
+        ("CuPy FFTs with free_all_blocks", 2.5),
+    ):
+        yield Target(f"{title}: speed-up", 1 / slowdown(title, "cupool"), "at least", limit)
+    for title in MODELS:
+        for contestant, limit in ("cupool", 1.01), ("see-through", 1.05):
+            what = f"{title}, {contestant}: time against bare"
+            yield Target(what, slowdown(title, contestant), "at most", limit)
+    yield Target("report on a PyTorch run", results.median("report", "cupool"), "under", 3, " s")
+
+
+def measured_targets(results):
+    targets = [*against_peers(results), *against_the_driver(results), *whole_programs(results)]
+    return [target for target in targets if not math.isnan(target.measured)]

@@ -1,0 +1,42 @@
+"""How to start each program that the GPU tests and the benchmark share."""
+
+import importlib.util
+import sys
+from pathlib import Path
+
+from gpu import native
+from harness import COMMAND
+
+FOLDER = Path(__file__).resolve().parent / "programs"
+
+# A script's name holds that of its framework.
+PACKAGES = {
+    "cupy": "cupy",
+    "jax": "jax",
+    "numba": "numba_cuda",
+    "pycuda": "pycuda",
+    "torch": "torch",
+}
+
+SCRIPT_VARIABLES = {
+    # Several scripts run at once. JAX must not take most of the device, and PyCUDA does not write
+    # its cache of kernels atomically.
+    "XLA_PYTHON_CLIENT_MEM_FRACTION": "0.05",
+    "PYCUDA_DISABLE_CACHE": "1",
+    "OMP_NUM_THREADS": "1",
+    "PYTHONHASHSEED": "0",
+}
+
+
+def command_for(program, how):
+    """The command line and variables for a script or a CUDA C++ program.
+
+    `how` is "bare", "preload" or "see-through"; the caller sets the preload.
+    """
+    prefix = [COMMAND, "run", "--see-through"] if how == "see-through" else []
+    if not program.endswith(".py"):
+        return [*prefix, native.build(program)], native.environment(program)
+    for word in PACKAGES.keys() & Path(program).stem.split("_"):
+        if not importlib.util.find_spec(PACKAGES[word]):
+            raise native.MissingError(f"{PACKAGES[word]} is not installed")
+    return [*prefix, sys.executable, FOLDER / program], SCRIPT_VARIABLES

@@ -1,0 +1,38 @@
+"""PyTorch's graphs, virtual memory, forked loaders and shared tensors work as they do bare."""
+
+import json
+
+import pytest
+from gpu.support import launch
+
+pytestmark = pytest.mark.gpu
+
+
+@pytest.mark.parametrize(
+    ("feature", "kind"),
+    [
+        ("graphs", "device"),
+        ("expandable_segments", "virtual"),
+        ("data_loader", "pinned"),
+    ],
+)
+def test_the_same_results_as_bare(gpu, feature, kind):
+    run = launch(gpu, "preload", "torch_features.py", feature)
+    assert run.stdout == launch(gpu, "bare", "torch_features.py", feature).stdout != ""
+    assert len(run.captures) == 1
+    assert kind in {site["kind"] for site in run.report["sites"]}
+    assert run.report["totals"]["invalid_frees"] == 0, run.stderr
+
+
+@pytest.mark.parametrize("how", ["bare", "preload"])
+def test_a_spawned_process_writes_to_shared_tensors(gpu, how):
+    run = launch(gpu, how, "torch_features.py", "shared_tensor")
+    assert json.loads(run.stdout) == [[42], [42]]
+
+
+def test_see_through_says_once_that_it_cannot_serve_graphs(gpu):
+    run = launch(gpu, "see-through", "torch_features.py", "graphs", status=None)
+    notices = [notice for notice in run.capture["notices"] if "graph" in notice]
+    assert len(notices) == 1, run.stderr
+    assert "see-through" in notices[0]
+    assert notices[0][:40] in run.stderr

@@ -5,6 +5,15 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* A stack that would pass one of these limits is the "other" stack. */
+enum {
+    STACKS_MAX_DEPTH = 256,
+    STACKS_MAX_STACKS = 1 << 18,
+    STACKS_MAX_FRAMES = 1 << 19,
+    STACKS_MAX_MODULES = 1 << 14,
+    STACKS_MAX_RECORD_BYTES = 256 << 20, /* all stacks, frames, modules and names together */
+};
+
 /* Sets the frames kept, native and Python each (0 to 256). Call before the first capture. */
 void stacks_init(unsigned depth);
 
@@ -19,10 +28,12 @@ struct stack {
 /* Where a stack begins: the state of a hook's caller. */
 struct stack_origin {
     const void *frame; /* the hook's frame: the caller's frame pointer, then its return address */
+    /* The address of a local, never read. It forbids a tail call, which would pop that frame. */
+    const void *anchor;
 };
 
 /* To be expanded in the hook itself, whose caller becomes the innermost frame. */
-#define STACK_ORIGIN() ((struct stack_origin){__builtin_frame_address(0)})
+#define STACK_ORIGIN() ((struct stack_origin){__builtin_frame_address(0), &(char){0}})
 
 /* The calling thread's stack. Never NULL: past the limits, or without memory, it is the "other"
  * stack, which has id 0 and no frames. May change errno. Call with no lock held. */

@@ -1,0 +1,222 @@
+/* Walks the interpreter's frames, reading only. That needs no GIL: a thread's frames change only
+ * when it runs Python code itself, and they keep their code objects alive. */
+#include "tracker/stacks/python_frames.h"
+
+#include <stdlib.h>
+
+#include "tracker/stacks/python_code.h"
+
+enum { FIRST_PLACE_SLOTS = 256, MAX_PLACE_SLOTS = 1 << 16 /* 2 MiB */, CODE_UNIT = 2 };
+
+/* An instruction that a frame was found at. */
+struct place {
+    const char *code; /* NULL in an unused slot */
+    uint64_t identity;
+    int32_t offset;
+    uint32_t table_bytes;
+    uint32_t frames[2]; /* as an inner frame and as an entry frame; NO_FRAME until needed */
+};
+
+struct python_reader {
+    struct place *places; /* open addressing, at most half full */
+    uint32_t place_slots, place_count;
+    uint32_t ids[STACKS_MAX_DEPTH];
+    char scratch[PYTHON_MAX_NAME_BYTES];
+};
+
+struct position {
+    const char *code;
+    int32_t offset; /* in bytes of bytecode */
+};
+
+void python_reader_free(struct python_reader *reader)
+{
+    if (reader)
+        free(reader->places);
+    free(reader);
+}
+
+static inline struct place *place_slot(const struct python_reader *reader, struct position position)
+{
+    uint64_t key = (uintptr_t)position.code + ((uint64_t)position.offset << 24);
+    for (uint32_t at = (uint32_t)((key * 0x9e3779b97f4a7c15) >> 44);; at++) {
+        struct place *place = &reader->places[at & (reader->place_slots - 1)];
+        if ((place->code == position.code && place->offset == position.offset) || !place->code)
+            return place;
+    }
+}
+
+/* Doubles the cache. At its largest it is emptied instead: most places are of dead code by then. */
+static bool make_room(struct python_reader *reader)
+{
+    struct place *old = reader->places;
+    uint32_t old_slots = reader->place_slots;
+    if (reader->place_count < old_slots / 2)
+        return true;
+    if (old_slots == MAX_PLACE_SLOTS) {
+        memset(old, 0, old_slots * sizeof *old);
+        reader->place_count = 0;
+        return true;
+    }
+    uint32_t slots = old_slots ? 2 * old_slots : FIRST_PLACE_SLOTS;
+    struct place *places = calloc(slots, sizeof *places);
+    if (!places)
+        return false;
+    reader->places = places;
+    reader->place_slots = slots;
+    for (uint32_t at = 0; at < old_slots; at++)
+        if (old[at].code)
+            *place_slot(reader, (struct position){old[at].code, old[at].offset}) = old[at];
+    free(old);
+    return true;
+}
+
+static struct python_reader *new_reader(void)
+{
+    struct python_reader *reader = calloc(1, sizeof *reader);
+    if (reader && make_room(reader))
+        return reader;
+    free(reader);
+    return NULL;
+}
+
+__attribute__((noinline)) static uint32_t learn_place(struct python_reader *reader,
+                                                      const struct python_layout *layout,
+                                                      struct position position, bool entry)
+{
+    struct stack_frame frame = {.python = true, .module = -1, .entry = entry};
+    uint32_t table_bytes;
+    if (!make_room(reader) || !python_code_describe(layout, position.code, position.offset,
+                                                    reader->scratch, &frame, &table_bytes))
+        return NO_FRAME;
+    uint64_t identity = python_code_identity(layout, position.code, table_bytes);
+    struct place *place = place_slot(reader, position);
+    reader->place_count += !place->code;
+    if (!place->code || place->identity != identity)
+        *place = (struct place){
+            position.code, identity, position.offset, table_bytes, {NO_FRAME, NO_FRAME}};
+    return place->frames[entry] = records_frame(&frame);
+}
+
+static inline uint32_t frame_id(struct python_reader *reader, const struct python_layout *layout,
+                                struct position position, bool entry)
+{
+    const struct place *place = place_slot(reader, position);
+    if (place->code && place->frames[entry] != NO_FRAME &&
+        place->identity == python_code_identity(layout, position.code, place->table_bytes))
+        return place->frames[entry];
+    return learn_place(reader, layout, position, entry);
+}
+
+static inline const char *bytecode_of(const struct python_layout *layout, const char *frame,
+                                      const char *code)
+{
+    int32_t copy =
+        layout->frame_bytecode_copy == ABSENT ? 0 : int_at(frame, layout->frame_bytecode_copy);
+    if (copy == 0)
+        return code + layout->code_bytecode;
+    return pointer_at(pointer_at(code, layout->code_bytecode_copies),
+                      layout->copies_entries + copy * (int)sizeof(void *));
+}
+
+/* False for a frame that Python hides too: one whose code is already cleared, or one that has not
+ * reached its first line, as the frame that a hot constructor adds from 3.13 never does. */
+static inline bool read_position(const struct python_layout *layout, const void *code_type,
+                                 const char *frame, struct position *position)
+{
+    const char *code = (const char *)((uintptr_t)pointer_at(frame, layout->frame_code) &
+                                      ~(uintptr_t)layout->frame_code_tags);
+    if (!code || pointer_at(code, layout->object_type) != code_type)
+        return false;
+    position->code = code;
+    if (layout->code_bytecode == ABSENT) {
+        position->offset =
+            int_at(frame, layout->frame_instruction) * layout->frame_instruction_unit;
+        return true;
+    }
+    position->offset = (int32_t)((uintptr_t)pointer_at(frame, layout->frame_instruction) -
+                                 (uintptr_t)bytecode_of(layout, frame, code));
+    return position->offset >= CODE_UNIT * int_at(code, layout->code_first_traceable) ||
+           frame[layout->frame_owner] == layout->owner_generator;
+}
+
+/* Moves `frame` outwards to the next one that shows, or to NULL. True if on the way it passed the
+ * start of a call of the interpreter loop. */
+static inline bool seek_visible(const struct python_layout *layout, const void *code_type,
+                                const char **frame, struct position *position)
+{
+    bool passed_entry = false;
+    for (; *frame; *frame = pointer_at(*frame, layout->frame_previous)) {
+        if (layout->owner_first_hidden != ABSENT &&
+            (*frame)[layout->frame_owner] >= layout->owner_first_hidden)
+            passed_entry = true;
+        else if (read_position(layout, code_type, *frame, position))
+            return passed_entry;
+        else if (layout->frame_is_entry != ABSENT)
+            passed_entry |= (*frame)[layout->frame_is_entry] != 0;
+    }
+    return true;
+}
+
+static inline bool says_it_is_entry(const struct python_layout *layout, const char *frame)
+{
+    if (layout->frame_is_entry != ABSENT)
+        return frame[layout->frame_is_entry];
+    return layout->frame_owner == ABSENT; /* before 3.11 each frame has a call to itself */
+}
+
+static bool walk_frames(const struct python_interpreter *python, struct python_reader *reader,
+                        const char *frame, unsigned depth, struct frame_list *frames)
+{
+    const struct python_layout *layout = python->layout;
+    const void *code_type = python->code_type;
+    struct position next = {0}, last = {0};
+    bool last_entry = false;
+    uint32_t id = NO_FRAME;
+    uint16_t count = 0;
+
+    seek_visible(layout, code_type, &frame, &next);
+    while (frame && count < depth) {
+        struct position position = next;
+        bool entry = says_it_is_entry(layout, frame);
+        frame = pointer_at(frame, layout->frame_previous);
+        entry |= seek_visible(layout, code_type, &frame, &next);
+
+        bool recursive =
+            position.code == last.code && position.offset == last.offset && entry == last_entry;
+        if (!recursive)
+            id = frame_id(reader, layout, position, entry);
+        if (id == NO_FRAME)
+            return false;
+        reader->ids[count++] = id;
+        last = position;
+        last_entry = entry;
+    }
+    *frames = (struct frame_list){reader->ids, count, .truncated = frame != NULL};
+    return true;
+}
+
+static const char *innermost_frame(const struct python_interpreter *python)
+{
+    const struct python_layout *layout = python->layout;
+    const char *holder = layout ? python->this_thread() : NULL;
+    /* Shutting down frees the states of other threads, without telling them. */
+    if (!holder || python->is_finalizing())
+        return NULL;
+    if (layout->thread_c_frame != ABSENT)
+        holder = pointer_at(holder, layout->thread_c_frame);
+    return holder ? pointer_at(holder, layout->current_frame) : NULL;
+}
+
+bool python_frames_read(const struct python_interpreter *python, struct python_reader **reader,
+                        unsigned depth, struct frame_list *frames)
+{
+    if (!*reader) {
+        /* Allocating may be slow, so it is done before the frame to start from is read. */
+        if (!innermost_frame(python))
+            return true;
+        if (!(*reader = new_reader()))
+            return false;
+    }
+    return walk_frames(python, *reader, innermost_frame(python), depth, frames);
+}

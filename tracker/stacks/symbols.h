@@ -1,0 +1,7 @@
+/* Looks up exported symbols in the loaded modules' own tables. Unlike dlsym this sees libraries
+ * loaded with RTLD_LOCAL, and leaves the program's dlerror alone. */
+#pragma once
+
+/* The first definition in order of loading, or NULL. Its module may still be being loaded by
+ * another thread. Call with no lock held. */
+void *symbols_find(const char *name);

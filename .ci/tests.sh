@@ -1,0 +1,37 @@
+#!/bin/bash
+# The whole suite with warnings as errors, the slow tests and other Pythons included; then the demo.
+# shellcheck source=.ci/common.sh
+source "$(dirname "$0")/common.sh"
+
+# One for each encoding of line tables and each big change to the interpreter's frames.
+PYTHON_VERSIONS=(3.9 3.10 3.12 3.13 3.14)
+
+other_pythons() {
+    local version prefix
+    command -v micromamba >/dev/null ||
+        fail "put micromamba on PATH, or list interpreters in TEST_PYTHONS, separated by colons"
+    for version in "${PYTHON_VERSIONS[@]}"; do
+        prefix=$PWD/.deps/python$version
+        [[ -x $prefix/bin/python ]] || quietly micromamba create --yes --prefix "$prefix" \
+            --override-channels --channel conda-forge "python=$version"
+        printf '%s\n' "$prefix/bin/python"
+    done
+}
+
+demo_names_its_leak() {
+    local line output
+    line=$(grep -n 'cuMemAlloc(&frame' tools/demo/thumbnails.c | cut -d: -f1)
+    output=$(tools/demo.sh 2>&1) || line=none
+    printf '%s\n' "$output"
+    [[ $output == *"thumbnails.c:$line"* ]]
+}
+
+need_test_tools
+need_apt chromium=chromium go=golang-go
+TEST_PYTHONS=${TEST_PYTHONS:-$(other_pythons | paste -sd:)}
+export TEST_PYTHONS
+
+configure "$BUILD" -DCUPOOL_WERROR=ON
+check tests tools/test.sh --all
+check demo demo_names_its_leak
+finish

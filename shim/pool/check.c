@@ -28,7 +28,8 @@ static const char *check_class(const struct pool_node *node, unsigned variant, u
         if (!node->idle || node->previous != previous)
             return "a class's links disagree";
         if (node->variant != variant || node->size_class != size_class ||
-            node->capacity < class_size(size_class) || node->capacity >= class_size(size_class + 1))
+            pool_usable_bytes(node) < class_size(size_class) ||
+            pool_usable_bytes(node) >= class_size(size_class + 1))
             return "a block lies in the wrong class";
         sums->shelved++;
     }

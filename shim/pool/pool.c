@@ -82,10 +82,9 @@ struct pool_node *pool_take(struct pool_cache *cache, unsigned variant, uint64_t
     uint64_t needed = pool_driver_size(size);
     uint32_t size_class = class_above(size);
 
-    /* A block made while there was no slack to round it up lies in the class below. */
-    struct pool_node *node =
-        needed < class_size(size_class) ? shelf_newest(shelf, size_class - 1) : NULL;
-    if (!node || node->capacity < needed)
+    /* A block that could not be rounded up when it was made lies in the class below. */
+    struct pool_node *node = size_class ? shelf_newest(shelf, size_class - 1) : NULL;
+    if (!node || pool_usable_bytes(node) < size)
         node = shelf_first_from(shelf, size_class);
     if (!node || node->capacity > 2 * needed ||
         !has_slack_for(cache->pool, node->capacity - needed))
@@ -107,9 +106,9 @@ void pool_adopt(struct pool_cache *cache, struct pool_node *node, unsigned varia
                 uint64_t capacity)
 {
     *node = (struct pool_node){
-        .cache = cache, .capacity = pool_driver_size(capacity), .variant = (uint8_t)variant};
-    /* The driver refuses access past the size asked for, whatever it set aside. */
-    if (is_cacheable(cache->pool, size) && capacity == node->capacity) {
+        .cache = cache, .capacity = pool_driver_size(capacity), .variant = variant};
+    node->shortfall = (uint32_t)(node->capacity - capacity);
+    if (is_cacheable(cache->pool, size) && capacity >= SMALL_GRAIN) {
         node->size_class = class_above(capacity);
         if (class_size(node->size_class) > capacity)
             node->size_class--;

@@ -54,10 +54,14 @@ struct pool_node {
     };
     struct pool_node *older, *newer;   /* the cache's idle blocks */
     struct pool_node *previous, *next; /* idle blocks of one size class */
-    uint32_t size_class;
-    uint8_t variant;
-    bool idle, keepable;
+    uint32_t shortfall; /* set aside by the driver but not asked for, so out of reach */
+    unsigned size_class : 24, variant : 3, idle : 1, keepable : 1;
 };
+
+static inline uint64_t pool_usable_bytes(const struct pool_node *node)
+{
+    return node->capacity - node->shortfall;
+}
 
 void pool_init(struct pool *pool, struct pool_limits limits);
 void pool_cache_init(struct pool_cache *cache, struct pool *pool);

@@ -1,0 +1,51 @@
+#include "tracker/sites.h"
+
+#include <stdlib.h>
+
+#define CHUNK_SITES 256
+#define MAX_CHUNKS 2048
+
+/* The first chunk is static, and keeps a place for each kind's site of last resort. */
+static struct site first_chunk[CHUNK_SITES];
+static struct site *chunks[MAX_CHUNKS] = {first_chunk};
+static struct site *last_resort[KIND_COUNT];
+static uint32_t count;
+
+uint32_t sites_count(void)
+{
+    return count;
+}
+
+struct site *sites_get(uint32_t id)
+{
+    return &chunks[id / CHUNK_SITES][id % CHUNK_SITES];
+}
+
+static bool has_room_up_to(uint32_t id)
+{
+    uint32_t chunk = id / CHUNK_SITES;
+    if (chunk < MAX_CHUNKS && !chunks[chunk])
+        chunks[chunk] = calloc(CHUNK_SITES, sizeof(struct site));
+    return chunk < MAX_CHUNKS && chunks[chunk];
+}
+
+static struct site *append(uint32_t stack, enum memory_kind kind, int device)
+{
+    struct site *site = sites_get(count);
+    *site = (struct site){
+        .id = count++, .stack = stack, .kind = (uint8_t)kind, .device = (int16_t)device};
+    return site;
+}
+
+struct site *sites_create(struct stack *stack, enum memory_kind kind, int device)
+{
+    if (!has_room_up_to(count + KIND_COUNT)) {
+        if (!last_resort[kind])
+            last_resort[kind] = append(0, kind, device);
+        return last_resort[kind];
+    }
+    struct site *site = append(stack->id, kind, device);
+    site->sibling = stack->sites;
+    stack->sites = site;
+    return site;
+}

@@ -1,6 +1,6 @@
 """Retain, push, allocate, pop, and only then drop the array: in the "same" thread or an "other".
 
-PyCUDA enters the context again to free the array, but from another thread it silently gives up.
+PyCUDA enters the context again to free the array, but from another thread it only warns.
 """
 
 import sys

@@ -1,0 +1,158 @@
+/* Kernels, and the ways to launch them. */
+#include "tests/sim/kernels.h"
+#include "tests/sim/queue.h"
+
+#define MAX_ARGUMENTS 4
+
+enum { ADDRESS, WORDS, VALUE, COUNTER };
+
+static bool can_touch_words(CUdeviceptr start, uint64_t words, struct context *context)
+{
+    return !words || (words <= SIZE_MAX / 4 && memory_is_mapped(start, words * 4, context));
+}
+
+static CUresult run_fail(const struct work *work, struct context *context)
+{
+    (void)work, (void)context;
+    return CUDA_ERROR_LAUNCH_FAILED;
+}
+
+static CUresult run_store(const struct work *work, struct context *context)
+{
+    const uint64_t *argument = work->arguments;
+    if (!can_touch_words(argument[ADDRESS], argument[WORDS], context))
+        return CUDA_ERROR_ILLEGAL_ADDRESS;
+    memory_fill(argument[ADDRESS], (uint32_t)argument[VALUE], argument[WORDS] * 4);
+    return CUDA_SUCCESS;
+}
+
+static CUresult run_verify(const struct work *work, struct context *context)
+{
+    const uint64_t *argument = work->arguments;
+    uint32_t errors = 0;
+    if (!can_touch_words(argument[ADDRESS], argument[WORDS], context))
+        return CUDA_ERROR_ILLEGAL_ADDRESS;
+    size_t wrong =
+        memory_count_others(argument[ADDRESS], (uint32_t)argument[VALUE], argument[WORDS] * 4);
+    if (!wrong)
+        return CUDA_SUCCESS;
+    if (!can_touch_words(argument[COUNTER], 1, context))
+        return CUDA_ERROR_ILLEGAL_ADDRESS;
+    memory_read(argument[COUNTER], &errors, sizeof errors);
+    errors += (uint32_t)wrong;
+    memory_write(argument[COUNTER], &errors, sizeof errors);
+    return CUDA_SUCCESS;
+}
+
+static const struct kernel {
+    const char *name;
+    CUresult (*run)(const struct work *work, struct context *context);
+    size_t sizes[MAX_ARGUMENTS];
+    int duration_argument; /* -1 if it takes no time */
+} KERNELS[] = {
+    {"", NULL, {0}, -1},
+    {"spin", NULL, {8}, 0},
+    {"fail", run_fail, {0}, -1},
+    {"store", run_store, {8, 8, 4, 8}, 3},
+    {"verify", run_verify, {8, 8, 4, 8}, -1},
+};
+
+CUfunction kernel_named(const char *name)
+{
+    const struct kernel *kernel = &KERNELS[sizeof KERNELS / sizeof *KERNELS - 1];
+    while (kernel > KERNELS && strcmp(kernel->name, name) != 0)
+        kernel--;
+    return (CUfunction)kernel;
+}
+
+bool is_kernel(CUfunction function)
+{
+    uintptr_t offset = (uintptr_t)function - (uintptr_t)KERNELS;
+    return offset < sizeof KERNELS && offset % sizeof *KERNELS == 0;
+}
+
+static const char *packed_arguments(void **extra)
+{
+    for (; extra && *extra != CU_LAUNCH_PARAM_END; extra += 2)
+        if (*extra == CU_LAUNCH_PARAM_BUFFER_POINTER)
+            return extra[1];
+    return NULL;
+}
+
+/* Every way to launch comes to this. Beyond being valid, the grid makes no difference. */
+static CUresult launch(const CUlaunchConfig *config, CUfunction function, void **arguments,
+                       void **extra)
+{
+    if (!is_kernel(function))
+        return CUDA_ERROR_INVALID_HANDLE;
+    uint64_t threads = (uint64_t)config->blockDimX * config->blockDimY * config->blockDimZ;
+    if (!config->gridDimX || !config->gridDimY || !config->gridDimZ || !threads || threads > 1024)
+        return CUDA_ERROR_INVALID_VALUE;
+    const struct kernel *kernel = (const struct kernel *)function;
+    const char *packed = packed_arguments(extra);
+    struct work work = {.run = kernel->run};
+    for (size_t i = 0, offset = 0; i < MAX_ARGUMENTS && kernel->sizes[i]; i++) {
+        if (!arguments && !packed)
+            return CUDA_ERROR_INVALID_VALUE;
+        offset = round_up(offset, kernel->sizes[i]);
+        memcpy(&work.arguments[i], arguments ? arguments[i] : packed + offset, kernel->sizes[i]);
+        offset += kernel->sizes[i];
+    }
+    if (kernel->duration_argument >= 0)
+        work.duration = work.arguments[kernel->duration_argument];
+    return submit(config->hStream, work);
+}
+
+CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                        unsigned x, unsigned y, unsigned z, unsigned shared, CUstream stream,
+                        void **arguments, void **extra)
+{
+    ENTER(NEEDS_CONTEXT);
+    CUlaunchConfig config = {grid_x, grid_y, grid_z, x, y, z, shared, stream, NULL, 0};
+    return launch(&config, function, arguments, extra);
+}
+
+CUresult cuLaunchKernel_ptsz(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                             unsigned x, unsigned y, unsigned z, unsigned shared, CUstream stream,
+                             void **arguments, void **extra)
+{
+    ENTER(NEEDS_CONTEXT);
+    CUlaunchConfig config = {grid_x, grid_y, grid_z, x, y, z, shared, per_thread(stream), NULL, 0};
+    return launch(&config, function, arguments, extra);
+}
+
+CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned grid_x, unsigned grid_y,
+                                   unsigned grid_z, unsigned x, unsigned y, unsigned z,
+                                   unsigned shared, CUstream stream, void **arguments)
+{
+    ENTER(NEEDS_CONTEXT);
+    CUlaunchConfig config = {grid_x, grid_y, grid_z, x, y, z, shared, stream, NULL, 0};
+    return launch(&config, function, arguments, NULL);
+}
+
+CUresult cuLaunchCooperativeKernel_ptsz(CUfunction function, unsigned grid_x, unsigned grid_y,
+                                        unsigned grid_z, unsigned x, unsigned y, unsigned z,
+                                        unsigned shared, CUstream stream, void **arguments)
+{
+    ENTER(NEEDS_CONTEXT);
+    CUlaunchConfig config = {grid_x, grid_y, grid_z, x, y, z, shared, per_thread(stream), NULL, 0};
+    return launch(&config, function, arguments, NULL);
+}
+
+CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **arguments,
+                          void **extra)
+{
+    ENTER(NEEDS_CONTEXT);
+    return config ? launch(config, function, arguments, extra) : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuLaunchKernelEx_ptsz(const CUlaunchConfig *config, CUfunction function, void **arguments,
+                               void **extra)
+{
+    ENTER(NEEDS_CONTEXT);
+    if (!config)
+        return CUDA_ERROR_INVALID_VALUE;
+    CUlaunchConfig own = *config;
+    own.hStream = per_thread(own.hStream);
+    return launch(&own, function, arguments, extra);
+}

@@ -12,3 +12,5 @@ target_link_options(cusim PRIVATE
 set_target_properties(cusim PROPERTIES
   OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/sim
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+
+cupool_driver_program(sim_checks checks/main.c checks/memory.c checks/ordering.c)

@@ -1,0 +1,79 @@
+/* One row for each site, safe to open in a spreadsheet. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "tools/report/formats/encoding.h"
+#include "tools/report/formats/formats.h"
+
+static const struct {
+    const char *name;
+    size_t offset;
+} FIGURES[] = {
+    {"allocs", offsetof(struct site_figures, allocs)},
+    {"frees", offsetof(struct site_figures, frees)},
+    {"bytes", offsetof(struct site_figures, bytes)},
+    {"hits", offsetof(struct site_figures, hits)},
+    {"misses", offsetof(struct site_figures, misses)},
+    {"leaked_bytes", offsetof(struct site_figures, leaked_bytes)},
+    {"leaked_blocks", offsetof(struct site_figures, leaked_blocks)},
+    {"reclaimed_bytes", offsetof(struct site_figures, reclaimed_bytes)},
+    {"growth_bytes", offsetof(struct site_figures, growth_bytes)},
+    {"peak_bytes", offsetof(struct site_figures, peak_bytes)},
+    {"at_peak_bytes", offsetof(struct site_figures, at_peak_bytes)},
+    {"driver_alloc_ns", offsetof(struct site_figures, driver_alloc_ns)},
+    {"driver_free_ns", offsetof(struct site_figures, driver_free_ns)},
+};
+
+enum { FIGURE_COUNT = sizeof FIGURES / sizeof *FIGURES };
+
+static void double_quotes(char c, FILE *out)
+{
+    if (c == '"')
+        fputc('"', out);
+    fputc(c, out);
+}
+
+/* Quotes alone do not stop a spreadsheet from running a cell as a formula. */
+static void open_cell(const char *text, FILE *out)
+{
+    char first = text[strspn(text, " ")];
+    fputs(first && strchr("=+-@", first) ? "\"'" : "\"", out);
+}
+
+static void write_cell(const char *text, FILE *out)
+{
+    open_cell(text, out);
+    write_text(text, double_quotes, out);
+    fputs("\",", out);
+}
+
+static void write_row(const struct site *site, FILE *out)
+{
+    const struct call_stack *stack = &site->stack;
+    fprintf(out, "%s,%s,", verdict_names[site->verdict], kind_names[site->kind]);
+    if (site->device >= 0)
+        fprintf(out, "%d", site->device);
+    fputc(',', out);
+    write_cell(stack->where->function, out);
+    write_cell(stack->where->file, out);
+    fprintf(out, "%u,", stack->where->line);
+    write_cell(stack->where->module, out);
+    write_cell(stack->holder ? stack->holder : "", out);
+    for (size_t i = 0; i < FIGURE_COUNT; i++)
+        fprintf(out, "%" PRIu64 ",",
+                *(const uint64_t *)((const char *)&site->figures + FIGURES[i].offset));
+    open_cell((stack->count ? stack->frames[stack->count - 1] : stack->where)->function, out);
+    write_stack(stack, double_quotes, out);
+    fputs("\"\n", out);
+}
+
+bool write_csv(const struct report *report, FILE *out)
+{
+    fputs("verdict,kind,device,function,file,line,module,library,", out);
+    for (size_t i = 0; i < FIGURE_COUNT; i++)
+        fprintf(out, "%s,", FIGURES[i].name);
+    fputs("stack\n", out);
+    for (size_t i = 0; i < report->site_count; i++)
+        write_row(&report->sites[i], out);
+    return stream_is_sound(out);
+}

@@ -1,19 +1,10 @@
-/* Messages and allocation for the subcommands. */
+/* Messages for the subcommands. */
 #include "tools/command/command.h"
 
 #include <ctype.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-
-void *must_have(void *allocation)
-{
-    if (!allocation) {
-        fputs("cupool: out of memory\n", stderr);
-        exit(STATUS_BAD_INPUT);
-    }
-    return allocation;
-}
 
 static char *format_list(const char *format, va_list arguments)
 {

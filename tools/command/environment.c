@@ -8,10 +8,17 @@
 #include "tools/command/command.h"
 #include "tools/command/layout.h"
 
-void environment_set(const char *name, const char *value)
+static void environment_set(const char *name, const char *value)
 {
     if (setenv(name, value, 1) != 0)
         must_have(NULL);
+}
+
+void environment_set_option(const char *name, const char *value)
+{
+    char *variable = format_text(OPTION_PREFIX "%s", name);
+    environment_set(variable, value);
+    free(variable);
 }
 
 static bool is_set(const char *name)
@@ -78,6 +85,6 @@ bool environment_see_through(void)
     environment_set("XLA_PYTHON_CLIENT_ALLOCATOR", "platform");
     environment_set("XLA_PYTHON_CLIENT_PREALLOCATE", "false");
     if (!is_set(OPTION_PREFIX "FREE"))
-        environment_set(OPTION_PREFIX "FREE", "fence");
+        environment_set_option("FREE", "fence");
     return true;
 }

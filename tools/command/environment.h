@@ -3,7 +3,8 @@
 
 #include <stdbool.h>
 
-void environment_set(const char *name, const char *value);
+/* `name` is without the prefix. */
+void environment_set_option(const char *name, const char *value);
 
 /* These return false after a message. */
 bool environment_preload(void);

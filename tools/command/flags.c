@@ -3,7 +3,6 @@
 
 #include <ctype.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -26,6 +25,13 @@ bool flag_is_switch(const struct option_row *row)
 bool flag_is_help(const char *argument)
 {
     return strcmp(argument, "--help") == 0 || strcmp(argument, "-h") == 0;
+}
+
+int usage_only(const char *usage, const char *argument)
+{
+    bool asked = flag_is_help(argument);
+    fputs(usage, asked ? stdout : stderr);
+    return asked ? 0 : STATUS_BAD_INPUT;
 }
 
 enum flag_result flag_take_value(char ***cursor, const char *name, const char **value)
@@ -63,9 +69,7 @@ static enum flag_result take_row(char ***cursor, const struct option_row *row)
         complain("%s=%s: expected %s", name, value, expected);
         return FLAG_BAD;
     }
-    char *variable = format_text(OPTION_PREFIX "%s", row->name);
-    environment_set(variable, value);
-    free(variable);
+    environment_set_option(row->name, value);
     return FLAG_TAKEN;
 }
 

@@ -14,6 +14,9 @@ void flag_name(const struct option_row *row, char name[FLAG_NAME_MAX]);
 bool flag_is_switch(const struct option_row *row);
 bool flag_is_help(const char *argument);
 
+/* For a subcommand that takes no arguments but got one: prints its usage, returns the status. */
+int usage_only(const char *usage, const char *argument);
+
 /* The take functions look at **cursor, in a list that ends with NULL, and step past what they
  * take. FLAG_BAD comes after a message. */
 

@@ -10,10 +10,6 @@
 #include "tools/command/layout.h"
 #include "tools/report/commands.h"
 
-#pragma weak report_command
-#pragma weak diff_command
-#pragma weak explain_command
-
 static int path_command(int argc, char **argv);
 static int help_command(int argc, char **argv);
 
@@ -25,6 +21,8 @@ static const struct subcommand {
     {"run", run_command, "run a program with its CUDA memory pooled and tracked"},
     {"report", report_command, "show the leaks and the busiest sites of captures"},
     {"diff", diff_command, "show what changed between two captures"},
+    {"replay", replay_command, "run a trace through the pool with any settings, with no GPU"},
+    {"doctor", doctor_command, "list the devices, and try what works on this machine"},
     {"path", path_command, "print the library's path, for LD_PRELOAD"},
     {"help", help_command, "explain a command, or with `help options` the settings"},
     {"explain", explain_command, NULL},
@@ -47,7 +45,7 @@ static void print_usage(FILE *out)
 static int dispatch(int argc, char **argv)
 {
     for (size_t i = 0; i < SUBCOMMAND_COUNT; i++)
-        if (SUBCOMMANDS[i].run && strcmp(argv[0], SUBCOMMANDS[i].name) == 0)
+        if (strcmp(argv[0], SUBCOMMANDS[i].name) == 0)
             return SUBCOMMANDS[i].run(argc, argv);
     complain("unknown command %s; see `cupool --help`", argv[0]);
     return STATUS_BAD_INPUT;
@@ -55,13 +53,10 @@ static int dispatch(int argc, char **argv)
 
 static int path_command(int argc, char **argv)
 {
-    if (argc > 1) {
-        bool asked = flag_is_help(argv[1]);
-        fputs("usage: cupool path\n\n"
-              "Prints the library's path, as in:  LD_PRELOAD=$(cupool path) PROGRAM\n",
-              asked ? stdout : stderr);
-        return asked ? 0 : STATUS_BAD_INPUT;
-    }
+    if (argc > 1)
+        return usage_only("usage: cupool path\n\n"
+                          "Prints the library's path, as in:  LD_PRELOAD=$(cupool path) PROGRAM\n",
+                          argv[1]);
     char *library = layout_find(LAYOUT_LIBRARY);
     if (!library)
         return STATUS_BAD_INPUT;

@@ -11,6 +11,7 @@
 #include "tools/command/environment.h"
 #include "tools/command/flags.h"
 #include "tools/command/help.h"
+#include "tools/report/suppressions.h"
 
 enum { STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127 };
 
@@ -33,9 +34,17 @@ static bool settle_suppressions(const char *path)
         complain("%s: %s", path, strerror(errno));
         return false;
     }
-    environment_set(OPTION_PREFIX "SUPPRESS", absolute);
+    struct arena *arena = arena_new();
+    struct patterns patterns = {0};
+    struct failure failure;
+    bool sound = suppressions_read(absolute, &patterns, arena, &failure);
+    if (sound)
+        environment_set_option("SUPPRESS", absolute);
+    else
+        complain("%s: %s", path, failure.message);
+    arena_free(arena);
     free(absolute);
-    return true;
+    return sound;
 }
 
 static bool prepare_environment(void)

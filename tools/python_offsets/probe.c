@@ -39,6 +39,7 @@ static void print_objects(void)
     number("type_basic_size", offsetof(PyTypeObject, tp_basicsize));
     number("bytes_data", offsetof(PyBytesObject, ob_sval));
     number("text_length", offsetof(PyASCIIObject, length));
+    number("text_hash", offsetof(PyASCIIObject, hash));
     number("text_state", offsetof(PyASCIIObject, state));
     static const PyASCIIObject kind = {.state.kind = 1}, compact = {.state.compact = 1},
                                ascii = {.state.ascii = 1};

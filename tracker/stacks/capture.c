@@ -77,15 +77,10 @@ __attribute__((noinline)) static struct stack *capture_by_walking(struct thread 
     return stack;
 }
 
-static inline struct stack *capture(struct thread *thread, uintptr_t frame)
+/* The same native frames serve many Python lines. The leaf keeps the latest. */
+__attribute__((noinline)) static struct stack *add_python_frames(struct thread *thread,
+                                                                 struct memo_node *leaf)
 {
-    if (thread->modules_checked_at != modules_changes())
-        check_modules(thread);
-    struct memo_node *leaf = memo_find(&thread->memo, frame);
-    if (!leaf)
-        return capture_by_walking(thread, frame);
-
-    /* The same native frames serve many Python lines. The leaf keeps the latest. */
     struct frame_list python;
     if (!python_frames(&thread->python, thread->walk.depth, &python))
         return NULL;
@@ -95,6 +90,17 @@ static inline struct stack *capture(struct thread *thread, uintptr_t frame)
     if (stack)
         leaf->stack = stack;
     return stack;
+}
+
+static inline struct stack *capture(struct thread *thread, uintptr_t frame)
+{
+    if (thread->modules_checked_at != modules_changes())
+        check_modules(thread);
+    struct memo_node *leaf = memo_find(&thread->memo, frame);
+    if (!leaf)
+        return capture_by_walking(thread, frame);
+    /* An interpreter cannot have gone since the leaf was made: that empties the memo. */
+    return python_interpreter() ? add_python_frames(thread, leaf) : leaf->stack;
 }
 
 __attribute__((noinline)) static struct stack *capture_with_new_state(uintptr_t frame)

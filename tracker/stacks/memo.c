@@ -7,12 +7,13 @@
 
 enum {
     FIRST_NODE_SLOTS = 128,
-    MAX_NODE_SLOTS = 4096, /* with their words, 1.1 MiB */
+    MAX_NODE_SLOTS = 8192, /* with their words, 2.25 MiB */
     WORDS_PER_SLOT = 16,
-    REFUSALS_BEFORE_RESTART = 16 * MAX_NODE_SLOTS,
+    REFUSALS_BEFORE_RESTART = 8 * MAX_NODE_SLOTS,
 };
 
-_Static_assert(FIRST_NODE_SLOTS *WORDS_PER_SLOT >= WALK_MAX_WORDS, "any walk fits an empty memo");
+_Static_assert(FIRST_NODE_SLOTS *WORDS_PER_SLOT >= WALK_MAX_WORDS + MEMO_STRIDE,
+               "any walk fits an empty memo");
 
 void memo_clear(struct memo *memo)
 {
@@ -35,7 +36,7 @@ static bool restart(struct memo *memo, uint32_t slots)
 static bool make_room(struct memo *memo, unsigned word_count)
 {
     uint32_t slots = memo->node_slots;
-    if (memo->node_count + 2 <= slots / 2 &&
+    if (memo->node_count + 2 <= slots / 4 &&
         memo->word_count + word_count <= slots * WORDS_PER_SLOT)
         return true;
     if (slots < MAX_NODE_SLOTS)
@@ -43,46 +44,44 @@ static bool make_room(struct memo *memo, unsigned word_count)
     return ++memo->refused == REFUSALS_BEFORE_RESTART && restart(memo, slots);
 }
 
-/* Turns a node into a fork after `kept` words. What followed moves to a new child. */
-static void split(struct memo *memo, struct memo_node *node, uint16_t kept)
+/* Turns a node into a fork at one of its words. What it was moves to a new child. */
+static void split(struct memo *memo, struct memo_node *node, uint16_t index)
 {
-    struct memo_node rest = *node;
-    node->stack = NULL;
-    node->word_count = kept;
+    const struct stack_word *word = &memo->words[node->first_word + index];
+    struct memo_node child = *node;
+    node->fork_offset = word->offset;
+    node->word_count = index;
     node->fork_number = (uint16_t)++memo->node_count;
 
-    rest.parent = node->fork_number;
-    rest.value = memo->words[node->first_word + kept].value;
-    rest.first_word += kept + 1;
-    rest.word_count -= kept + 1;
-    *memo_slot(memo, rest.parent, rest.value) = rest;
+    child.parent = node->fork_number;
+    child.value = word->value;
+    *memo_slot(memo, child.parent, child.value) = child;
 }
 
 void memo_add(struct memo *memo, uintptr_t frame, const struct walk *walk, struct stack *stack)
 {
-    if (!make_room(memo, walk->word_count))
+    const struct stack_word *words = walk->words;
+    uint16_t count = (uint16_t)walk->word_count, same = 0;
+    unsigned padded = (count + MEMO_STRIDE - 1) / MEMO_STRIDE * MEMO_STRIDE;
+    if (!make_room(memo, padded))
         return;
 
-    const struct stack_word *word = walk->words, *end = word + walk->word_count;
     uintptr_t parent = frame;
     struct memo_node *node;
-    while ((node = memo_slot(memo, parent, word->value))->parent) {
+    while ((node = memo_slot(memo, parent, words[same].value))->parent) {
         const struct stack_word *known = &memo->words[node->first_word];
-        uint16_t same = 0;
-        for (word++; same < node->word_count && word < end; word++, same++)
-            if (word->value != known[same].value)
-                break;
+        while (same < node->word_count && same < count && words[same].value == known[same].value)
+            same++;
         /* Equal words lead to equal walks, unless code was replaced unannounced. */
-        if (word == end || (same == node->word_count && node->stack))
+        if (same == count || (same == node->word_count && !node->fork_number))
             return;
         if (same < node->word_count)
             split(memo, node, same);
         parent = node->fork_number;
     }
 
-    uint16_t count = (uint16_t)(end - word - 1);
-    *node = (struct memo_node){parent, word->value, stack, memo->word_count, count, 0};
-    memcpy(&memo->words[memo->word_count], word + 1, count * sizeof *word);
-    memo->word_count += count;
+    *node = (struct memo_node){parent, words[same].value, {stack}, memo->word_count, count, 0};
     memo->node_count++;
+    for (unsigned i = 0; i < padded; i++)
+        memo->words[memo->word_count++] = words[i < count ? i : 0];
 }

@@ -3,33 +3,6 @@
 
 #include "tracker/stacks/records.h"
 
-struct text {
-    const char *data;
-    size_t length;  /* in characters */
-    unsigned width; /* bytes in each: 1, 2 or 4 */
-};
-
-static size_t size_at(const char *object, int offset)
-{
-    return *(const size_t *)(object + offset);
-}
-
-static inline struct text text_of(const struct python_layout *layout, const char *string)
-{
-    uint32_t state = (uint32_t)int_at(string, layout->text_state);
-    struct text text = {.length = size_at(string, layout->text_length),
-                        .width = (state >> layout->text_kind_bit) & 7};
-    if (!((state >> layout->text_compact_bit) & 1))
-        text.data = pointer_at(string, layout->text_data_pointer); /* of a subclass of str */
-    else if ((state >> layout->text_ascii_bit) & 1)
-        text.data = string + layout->text_ascii_data;
-    else
-        text.data = string + layout->text_compact_data;
-    if (!text.data)
-        text.length = 0;
-    return text;
-}
-
 static uint32_t character_at(struct text text, size_t index)
 {
     enum { REPLACEMENT = 0xfffd };
@@ -65,10 +38,10 @@ bool python_code_describe(const struct python_layout *layout, const char *code, 
                           char scratch[PYTHON_MAX_NAME_BYTES], struct stack_frame *frame,
                           uint32_t *table_bytes)
 {
-    const char *table = pointer_at(code, layout->code_line_table);
-    struct line_lookup lookup = line_table_find(
-        layout->line_encoding, (const uint8_t *)table + layout->bytes_data,
-        size_at(table, layout->object_size), int_at(code, layout->code_first_line), offset);
+    struct text table = line_table_of(layout, code);
+    struct line_lookup lookup =
+        line_table_find(layout->line_encoding, (const uint8_t *)table.data, table.length,
+                        int_at(code, layout->code_first_line), offset);
     *table_bytes = (uint32_t)lookup.bytes_read;
     frame->line = lookup.line;
     frame->function = record_name(text_of(layout, pointer_at(code, layout->code_name)), scratch);
@@ -76,7 +49,7 @@ bool python_code_describe(const struct python_layout *layout, const char *code, 
     return frame->function && frame->file;
 }
 
-static inline uint64_t hash_text(struct text text)
+static uint64_t hash_text(struct text text)
 {
     return hash_bytes(text.width, text.data, text.length * text.width);
 }
@@ -84,11 +57,11 @@ static inline uint64_t hash_text(struct text text)
 uint64_t python_code_hash(const struct python_layout *layout, const char *code,
                           uint32_t table_bytes)
 {
-    const char *table = pointer_at(code, layout->code_line_table);
-    size_t size = size_at(table, layout->object_size);
+    /* The table's length counts too, since decoding may have stopped at its end. */
+    struct text table = line_table_of(layout, code);
     uint64_t lines =
-        hash_bytes(size << 32 | (uint32_t)int_at(code, layout->code_first_line),
-                   table + layout->bytes_data, size < table_bytes ? size : table_bytes);
+        hash_pair(hash_text(text_prefix(table, table_bytes)),
+                  table.length << 32 | (uint32_t)int_at(code, layout->code_first_line));
     return lines + hash_pair(hash_text(text_of(layout, pointer_at(code, layout->code_name))),
                              hash_text(text_of(layout, pointer_at(code, layout->code_file))));
 }

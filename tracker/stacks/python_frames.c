@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "tracker/stacks/python_code.h"
+#include "tracker/stacks/python_layouts.h"
 
 enum { FIRST_PLACE_SLOTS = 256, MAX_PLACE_SLOTS = 1 << 16 /* 2 MiB */, CODE_UNIT = 2 };
 
@@ -36,7 +37,7 @@ void python_reader_free(struct python_reader *reader)
     free(reader);
 }
 
-static inline struct place *place_slot(const struct python_reader *reader, struct position position)
+FOLDED struct place *place_slot(const struct python_reader *reader, struct position position)
 {
     uint64_t key = (uintptr_t)position.code + ((uint64_t)position.offset << 24);
     for (uint32_t at = (uint32_t)((key * 0x9e3779b97f4a7c15) >> 44);; at++) {
@@ -98,8 +99,8 @@ __attribute__((noinline)) static uint32_t learn_place(struct python_reader *read
     return place->frames[entry] = records_frame(&frame);
 }
 
-static inline uint32_t frame_id(struct python_reader *reader, const struct python_layout *layout,
-                                struct position position, bool entry)
+FOLDED uint32_t frame_id(struct python_reader *reader, const struct python_layout *layout,
+                         struct position position, bool entry)
 {
     const struct place *place = place_slot(reader, position);
     if (place->code && place->frames[entry] != NO_FRAME &&
@@ -108,8 +109,8 @@ static inline uint32_t frame_id(struct python_reader *reader, const struct pytho
     return learn_place(reader, layout, position, entry);
 }
 
-static inline const char *bytecode_of(const struct python_layout *layout, const char *frame,
-                                      const char *code)
+FOLDED const char *bytecode_of(const struct python_layout *layout, const char *frame,
+                               const char *code)
 {
     int32_t copy =
         layout->frame_bytecode_copy == ABSENT ? 0 : int_at(frame, layout->frame_bytecode_copy);
@@ -121,8 +122,8 @@ static inline const char *bytecode_of(const struct python_layout *layout, const 
 
 /* False for a frame that Python hides too: one whose code is already cleared, or one that has not
  * reached its first line, as the frame that a hot constructor adds from 3.13 never does. */
-static inline bool read_position(const struct python_layout *layout, const void *code_type,
-                                 const char *frame, struct position *position)
+FOLDED bool read_position(const struct python_layout *layout, const void *code_type,
+                          const char *frame, struct position *position)
 {
     const char *code = (const char *)((uintptr_t)pointer_at(frame, layout->frame_code) &
                                       ~(uintptr_t)layout->frame_code_tags);
@@ -142,8 +143,8 @@ static inline bool read_position(const struct python_layout *layout, const void 
 
 /* Moves `frame` outwards to the next one that shows, or to NULL. True if on the way it passed the
  * start of a call of the interpreter loop. */
-static inline bool seek_visible(const struct python_layout *layout, const void *code_type,
-                                const char **frame, struct position *position)
+FOLDED bool seek_visible(const struct python_layout *layout, const void *code_type,
+                         const char **frame, struct position *position)
 {
     bool passed_entry = false;
     for (; *frame; *frame = pointer_at(*frame, layout->frame_previous)) {
@@ -158,17 +159,32 @@ static inline bool seek_visible(const struct python_layout *layout, const void *
     return true;
 }
 
-static inline bool says_it_is_entry(const struct python_layout *layout, const char *frame)
+FOLDED bool says_it_is_entry(const struct python_layout *layout, const char *frame)
 {
     if (layout->frame_is_entry != ABSENT)
         return frame[layout->frame_is_entry];
     return layout->frame_owner == ABSENT; /* before 3.11 each frame has a call to itself */
 }
 
-static bool walk_frames(const struct python_interpreter *python, struct python_reader *reader,
-                        const char *frame, unsigned depth, struct frame_list *frames)
+/* Shutting down frees the states of daemon threads without telling them, though not their frames.
+ * So what was read from the state counts only if it had still not begun afterwards. */
+FOLDED const char *innermost_frame(const struct python_layout *layout,
+                                   const struct python_interpreter *python, const char *thread)
 {
-    const struct python_layout *layout = python->layout;
+    bool direct = layout->thread_c_frame == ABSENT;
+    if (python->is_finalizing())
+        return NULL;
+    const char *link = pointer_at(thread, direct ? layout->current_frame : layout->thread_c_frame);
+    if (!link || python->is_finalizing())
+        return NULL;
+    return direct ? link : pointer_at(link, layout->current_frame);
+}
+
+FOLDED bool walk_frames(const struct python_layout *layout, const struct python_interpreter *python,
+                        const char *thread, struct python_reader *reader, unsigned depth,
+                        struct frame_list *frames)
+{
+    const char *frame = innermost_frame(layout, python, thread);
     const void *code_type = python->code_type;
     struct position next = {0}, last = {0};
     bool last_entry = false;
@@ -196,27 +212,20 @@ static bool walk_frames(const struct python_interpreter *python, struct python_r
     return true;
 }
 
-static const char *innermost_frame(const struct python_interpreter *python)
-{
-    const struct python_layout *layout = python->layout;
-    const char *holder = layout ? python->this_thread() : NULL;
-    /* Shutting down frees the states of other threads, without telling them. */
-    if (!holder || python->is_finalizing())
-        return NULL;
-    if (layout->thread_c_frame != ABSENT)
-        holder = pointer_at(holder, layout->thread_c_frame);
-    return holder ? pointer_at(holder, layout->current_frame) : NULL;
-}
-
 bool python_frames_read(const struct python_interpreter *python, struct python_reader **reader,
                         unsigned depth, struct frame_list *frames)
 {
-    if (!*reader) {
-        /* Allocating may be slow, so it is done before the frame to start from is read. */
-        if (!innermost_frame(python))
-            return true;
-        if (!(*reader = new_reader()))
+    const char *thread = python->layout == ABSENT ? NULL : python->this_thread();
+    if (!thread)
+        return true;
+    if (!*reader && !(*reader = new_reader()))
+        return false;
+
+        /* Unrolled, so that each layout gets a walk with its offsets as constants. */
+#pragma GCC unroll 16
+    for (int index = 0; index < PYTHON_LAYOUT_COUNT; index++)
+        if (index == python->layout &&
+            !walk_frames(&python_layouts[index], python, thread, *reader, depth, frames))
             return false;
-    }
-    return walk_frames(python, *reader, innermost_frame(python), depth, frames);
+    return true;
 }

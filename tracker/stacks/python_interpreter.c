@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #include "tracker/stacks/hash.h"
+#include "tracker/stacks/python_layouts.h"
 #include "tracker/stacks/records.h"
 #include "tracker/stacks/symbols.h"
 #include "tracker/stacks/table.h"
@@ -54,16 +55,18 @@ static struct version parse_version(const char *text)
     return version;
 }
 
-static const struct python_layout *layout_for(struct version version, const char *code_type)
+static int layout_for(struct version version, const char *code_type)
 {
     if (version.major != 3 || version.prerelease)
-        return NULL;
+        return ABSENT;
     bool free_threaded = symbols_find("_Py_DecRefShared") != NULL;
-    for (const struct python_layout *layout = python_layouts; layout->minor; layout++)
+    for (int index = 0; index < PYTHON_LAYOUT_COUNT; index++) {
+        const struct python_layout *layout = &python_layouts[index];
         if (layout->minor == version.minor && layout->free_threaded == free_threaded &&
             *(const intptr_t *)(code_type + layout->type_basic_size) == layout->code_basic_size)
-            return layout;
-    return NULL;
+            return index;
+    }
+    return ABSENT;
 }
 
 static void describe(struct version version, bool readable)
@@ -81,7 +84,7 @@ static void describe(struct version version, bool readable)
 /* Sets `found`, to NULL if there is no interpreter. False without memory. */
 static bool find(const struct python_interpreter **found)
 {
-    struct python_interpreter python = {0};
+    struct python_interpreter python = {.layout = ABSENT};
     *found = NULL;
     void *this_thread = symbols_find("PyGILState_GetThisThreadState");
     if (!this_thread)
@@ -105,7 +108,7 @@ static bool find(const struct python_interpreter **found)
         (int (*)(void))(is_finalizing ? is_finalizing : symbols_find("_Py_IsFinalizing"));
     if (python.is_finalizing && python.code_type)
         python.layout = layout_for(version, python.code_type);
-    describe(version, python.layout != NULL);
+    describe(version, python.layout != ABSENT);
     *found = table_intern(&interpreters, (uint32_t)hash_bytes(0, &python, sizeof python), &python,
                           sizeof python);
     return *found != NULL;

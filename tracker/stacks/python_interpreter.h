@@ -8,7 +8,7 @@
 
 /* Its functions need no GIL, and may be called before it starts and after it has shut down. */
 struct python_interpreter {
-    const struct python_layout *layout; /* NULL if its frames cannot be read */
+    intptr_t layout; /* an index into python_layouts; ABSENT if its frames cannot be read */
     const char *(*this_thread)(void);
     int (*is_finalizing)(void); /* may be NULL if there is no layout */
     const void *code_type;

@@ -16,7 +16,7 @@ struct python_layout {
 
     int object_type, object_size, type_basic_size;
     int bytes_data;
-    int text_length, text_state;
+    int text_length, text_hash, text_state;
     int text_kind_bit, text_compact_bit, text_ascii_bit; /* bit numbers in the state */
     int text_ascii_data, text_compact_data, text_data_pointer;
 
@@ -39,6 +39,3 @@ struct python_layout {
     int code_version;                        /* from 3.12 */
     int code_bytecode_copies, copies_entries;
 };
-
-/* Ends with a minor version of 0. */
-extern const struct python_layout python_layouts[];

@@ -7,7 +7,7 @@
 
 #include "tracker/stacks/stacks.h"
 
-enum { CHUNK_BYTES = 256 << 10, ITEM_ALIGNMENT = 8, FIRST_SLOTS = 256 };
+enum { CHUNK_BYTES = 256 << 10, ITEM_ALIGNMENT = 8, FIRST_SLOTS = 256, CACHE_LINE = 64 };
 
 /* Open addressing, at most half full. */
 struct table_index {
@@ -103,8 +103,12 @@ void *table_find(struct table *table, uint32_t hash, const void *key)
         uint64_t slot = atomic_load_explicit(&index->slots[at], memory_order_acquire);
         if (!slot)
             return NULL;
-        if (slot >> 32 == hash && table->matches(item_at((uint32_t)slot), key))
-            return item_at((uint32_t)slot);
+        if (slot >> 32 != hash)
+            continue;
+        char *item = item_at((uint32_t)slot);
+        __builtin_prefetch(item + CACHE_LINE); /* a stack's frames, along with its header */
+        if (table->matches(item, key))
+            return item;
     }
 }
 

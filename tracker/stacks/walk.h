@@ -23,7 +23,7 @@ struct walk {
 
     struct frame_list frames;
     /* If `repeatable`, any walk from the same frame that finds these words gives the same frames.
-     * They all lie in the thread's own stack, and where each lies follows from those before it. */
+     * They all lie in the thread's own stack, and where each lies follows from those before. */
     bool repeatable;
     unsigned word_count;
     struct stack_word words[WALK_MAX_WORDS];

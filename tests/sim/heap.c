@@ -22,6 +22,7 @@ static void shelve(struct heap *heap, struct extent *extent)
 static void unshelve(struct heap *heap, struct extent *extent)
 {
     size_t bin = bin_of(heap, extent->size);
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the bin holds at least this extent */
     DL_DELETE(heap->bins[bin], extent);
     if (!heap->bins[bin])
         heap->filled[bin / 64] &= ~(UINT64_C(1) << bin % 64);

@@ -148,7 +148,7 @@ CUresult cuGreenCtxCreate(CUgreenCtx *created, CUdevResourceDesc description, CU
 static CUresult find_green(CUgreenCtx handle, struct context **green)
 {
     *green = handle ? context_named((CUcontext)handle) : NULL;
-    return context_alive(*green && (*green)->parent ? *green : NULL);
+    return *green && (*green)->parent ? context_alive(*green) : CUDA_ERROR_INVALID_CONTEXT;
 }
 
 CUresult cuCtxFromGreenCtx(CUcontext *context, CUgreenCtx handle)

@@ -118,6 +118,7 @@ struct site {
     struct histogram sizes, lifetimes_us;
     struct share *shares; /* one for each process that has the site */
     size_t share_count;
+    const struct site *next_in_line; /* from a line to its first site, and on through the rest */
 };
 
 struct totals {
@@ -217,6 +218,8 @@ struct report {
     size_t frame_count;
     struct process *processes;
     size_t process_count;
+    bool objects_notable;              /* far more were left alive than a program needs */
+    uint64_t unexplained_growth_bytes; /* of device memory, in no block; 0 unless notable */
     struct event *events;
     size_t event_count;
     struct suppression *suppressions;

@@ -1,0 +1,400 @@
+/* Reads a capture's text into struct capture. Every index is checked here, so that the rest of the
+ * command can trust it. */
+#include "tools/report/capture.h"
+
+#include "tools/report/arena.h"
+#include "tools/report/json_reader.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_MEMBERS = 256, MAX_TIMELINE_STEPS = 512, MAX_WINDOWS = 4096, MAX_BUCKETS = 65 };
+
+static const char format_key[] = "\"cupool_capture\"";
+
+struct parser {
+    struct json_reader *in;
+    struct capture *capture;
+    struct arena *arena, *lasting;
+};
+
+static const char *lasting_text(struct parser *p, const json_t *object, const char *key)
+{
+    return arena_intern(p->lasting, member_text(p->in, object, key));
+}
+
+static json_t *bounded_list(struct parser *p, const json_t *object, const char *key, size_t limit)
+{
+    json_t *list = member(p->in, object, key, JSON_ARRAY);
+    if (json_array_size(list) <= limit)
+        return list;
+    reader_fail(p->in, "\"%s\" has more than the limit of %zu items", key, limit);
+    return NULL;
+}
+
+static struct number_list read_numbers(struct parser *p, const json_t *object, const char *key,
+                                       size_t limit)
+{
+    const json_t *list = bounded_list(p, object, key, limit);
+    struct number_list numbers = {.count = json_array_size(list)};
+    numbers.items = arena_array(p->arena, numbers.count, sizeof *numbers.items);
+    for (size_t i = 0; i < numbers.count; i++)
+        numbers.items[i] = number_value(p->in, json_array_get(list, i), key);
+    return numbers;
+}
+
+static struct index_list read_indices(struct parser *p, const json_t *object, const char *key)
+{
+    const json_t *list = bounded_list(p, object, key, CAPTURE_MAX_DEPTH);
+    struct index_list indices = {.count = json_array_size(list)};
+    indices.items = arena_array(p->arena, indices.count, sizeof *indices.items);
+    for (size_t i = 0; i < indices.count; i++) {
+        uint64_t index = number_value(p->in, json_array_get(list, i), key);
+        indices.items[i] = index < UINT32_MAX ? (uint32_t)index : UINT32_MAX;
+    }
+    return indices;
+}
+
+static int read_choice(struct parser *p, const json_t *object, const char *key,
+                       const char *const *names, size_t count)
+{
+    const char *name = member_text(p->in, object, key);
+    int index = name_index(name, names, count);
+    if (index < 0)
+        reader_fail(p->in, "unknown %s \"%.40s\"", key, name);
+    return index < 0 ? 0 : index;
+}
+
+static struct histogram read_histogram(struct parser *p, const json_t *object, const char *key)
+{
+    const json_t *list = bounded_list(p, object, key, MAX_BUCKETS);
+    struct histogram result = {arena_array(p->arena, json_array_size(list), sizeof(struct bucket)),
+                               0};
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const json_t *pair = json_array_get(list, i);
+        struct bucket bucket = {number_value(p->in, json_array_get(pair, 0), key),
+                                number_value(p->in, json_array_get(pair, 1), key)};
+        bool rising = !result.count || bucket.le > result.buckets[result.count - 1].le;
+        if (!rising || (bucket.le != UINT64_MAX && (bucket.le & (bucket.le - 1))))
+            reader_fail(p->in, "the bounds in \"%s\" must be rising powers of two", key);
+        if (bucket.count)
+            result.buckets[result.count++] = bucket;
+    }
+    return result;
+}
+
+static void read_module(struct parser *p, const json_t *item)
+{
+    *APPEND(p->arena, p->capture->modules, p->capture->module_count) =
+        (struct captured_module){lasting_text(p, item, "path"), lasting_text(p, item, "build_id")};
+}
+
+static void read_frame(struct parser *p, const json_t *item)
+{
+    struct captured_frame *frame = APPEND(p->arena, p->capture->frames, p->capture->frame_count);
+    frame->python = !json_object_get(item, "offset");
+    frame->entry = member_flag(p->in, item, "entry");
+    frame->module = frame->python ? -1 : member_index(p->in, item, "module");
+    frame->offset = member_number(p->in, item, "offset");
+    const json_t *names = bounded_list(p, item, "names", CAPTURE_MAX_DEPTH);
+    frame->names.count = frame->python ? 1 : json_array_size(names);
+    frame->names.items = arena_array(p->arena, frame->names.count, sizeof(struct source_name));
+    for (size_t i = 0; i < frame->names.count; i++) {
+        const json_t *name = frame->python ? item : json_array_get(names, i);
+        frame->names.items[i] =
+            (struct source_name){lasting_text(p, name, "function"), lasting_text(p, name, "file"),
+                                 (uint32_t)member_number(p->in, name, "line")};
+    }
+}
+
+static void read_stack(struct parser *p, const json_t *item)
+{
+    *APPEND(p->arena, p->capture->stacks, p->capture->stack_count) = (struct captured_stack){
+        .native = read_indices(p, item, "native"),
+        .python = read_indices(p, item, "python"),
+        .native_truncated = member_flag(p->in, item, "native_truncated"),
+        .python_truncated = member_flag(p->in, item, "python_truncated"),
+    };
+}
+
+static void read_rise(struct parser *p, const json_t *object, struct rise *rise)
+{
+    *rise = (struct rise){
+        .count = member_number(p->in, object, "count"),
+        .first_call = member_number(p->in, object, "first_call"),
+        .last_call = member_number(p->in, object, "last_call"),
+        .first_us = member_number(p->in, object, "first_us"),
+        .last_us = member_number(p->in, object, "last_us"),
+        .driver_us = member_number(p->in, object, "driver_us"),
+        .held_us = member_number(p->in, object, "held_us"),
+        .window_calls = member_number(p->in, object, "window_calls"),
+        .ended = json_is_number(json_object_get(object, "held_us")),
+        .freed_at_exit = member_flag(p->in, object, "freed_at_exit"),
+        .highs = read_numbers(p, object, "highs", MAX_WINDOWS),
+        .counts = read_numbers(p, object, "counts", MAX_WINDOWS),
+    };
+    if (rise->highs.count != rise->counts.count)
+        reader_fail(p->in, "\"highs\" and \"counts\" differ in length");
+}
+
+static void read_site(struct parser *p, const json_t *item)
+{
+    struct captured_site *site = APPEND(p->arena, p->capture->sites, p->capture->site_count);
+    site->id = member_number(p->in, item, "id");
+    site->stack = (size_t)member_index(p->in, item, "stack");
+    site->kind = read_choice(p, item, "kind", kind_names, KIND_COUNT);
+    site->device = member_index(p->in, item, "device");
+    struct site_figures *figures = &site->figures;
+    member_fields(p->in, item, figure_fields, figures);
+    figures->leaked_bytes = member_number(p->in, item, "live_bytes") + figures->reclaimed_bytes;
+    figures->leaked_blocks = member_number(p->in, item, "live_blocks") + figures->reclaimed_blocks;
+    site->sizes = read_histogram(p, item, "sizes");
+    site->lifetimes_us = read_histogram(p, item, "lifetimes_us");
+    read_rise(p, member(p->in, item, "rise", JSON_OBJECT), &site->rise);
+}
+
+static void read_event(struct parser *p, const json_t *item)
+{
+    struct captured_event *event = APPEND(p->arena, p->capture->events, p->capture->event_count);
+    const json_t *block = member(p->in, item, "block", JSON_OBJECT);
+    event->details = (struct event){
+        .type = read_choice(p, item, "type", event_names, EVENT_TYPE_COUNT),
+        .call = lasting_text(p, item, "call"),
+        .error = lasting_text(p, item, "error"),
+        .address = lasting_text(p, item, "address"),
+        .count = member_number(p->in, item, "count"),
+        .time_us = member_number(p->in, item, "time_us"),
+        .bytes = member_number(p->in, item, "bytes"),
+        .device = member_index(p->in, item, "device"),
+        .block_address = lasting_text(p, block, "address"),
+        .block_bytes = member_number(p->in, block, "bytes"),
+    };
+    member_fields(p->in, member(p->in, item, "memory", JSON_OBJECT), memory_fields,
+                  &event->details);
+    event->stack = (size_t)member_index(p->in, item, "stack");
+    event->block_site = member_index(p->in, block, "site");
+    event->freed_stack = member_index(p->in, item, "freed_stack");
+}
+
+static void read_notice(struct parser *p, const json_t *item)
+{
+    *APPEND(p->arena, p->capture->notices, p->capture->notice_count) =
+        arena_intern(p->lasting, json_string_value(item));
+}
+
+static void read_suppression(struct parser *p, const json_t *item)
+{
+    *APPEND(p->arena, p->capture->suppressions, p->capture->suppression_count) =
+        arena_intern(p->lasting, json_string_value(item));
+}
+
+static void read_device(struct parser *p, const json_t *item)
+{
+    struct process *process = &p->capture->process;
+    struct device *device = APPEND(p->lasting, process->devices, process->device_count);
+    device->ordinal = member_index(p->in, item, "device");
+    device->name = lasting_text(p, item, "name");
+    member_fields(p->in, item, device_fields, device);
+}
+
+static const struct list {
+    const char *key;
+    void (*read_item)(struct parser *, const json_t *);
+    json_type item_type;
+    size_t limit;
+} lists[] = {
+    {"modules", read_module, JSON_OBJECT, 1 << 16},
+    {"frames", read_frame, JSON_OBJECT, CAPTURE_MAX_ITEMS},
+    {"stacks", read_stack, JSON_OBJECT, CAPTURE_MAX_ITEMS},
+    {"sites", read_site, JSON_OBJECT, CAPTURE_MAX_ITEMS},
+    {"events", read_event, JSON_OBJECT, 4096},
+    {"devices", read_device, JSON_OBJECT, 4096},
+    {"notices", read_notice, JSON_STRING, 4096},
+    {"suppressions", read_suppression, JSON_STRING, 4096},
+};
+
+static void read_list(struct parser *p, const struct list *list)
+{
+    reader_expect(p->in, '[');
+    for (size_t count = 0; reader_more(p->in, ']', count); count++) {
+        json_t *item = reader_piece(p->in);
+        if (count == list->limit)
+            reader_fail(p->in, "more than the limit of %zu %s", list->limit, list->key);
+        else if (item && json_typeof(item) != list->item_type)
+            reader_fail(p->in, "an item of \"%s\" has the wrong type", list->key);
+        else if (item)
+            list->read_item(p, item);
+        json_decref(item);
+    }
+}
+
+/* Reads a long list in place, and returns null for it; any other value is returned whole. */
+static json_t *read_member(struct parser *p, const char *key)
+{
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        if (strcmp(key, lists[i].key) != 0)
+            continue;
+        size_t start = p->in->at;
+        read_list(p, &lists[i]);
+        if (lists[i].read_item == read_frame)
+            p->capture->frames_span = (struct span){start, p->in->at};
+        if (lists[i].read_item == read_suppression)
+            p->capture->suppressions_span = (struct span){start, p->in->at};
+        return json_null();
+    }
+    return reader_piece(p->in);
+}
+
+static void read_members(struct parser *p, json_t *members)
+{
+    reader_expect(p->in, '{');
+    for (size_t count = 0; reader_more(p->in, '}', count); count++) {
+        json_t *name = reader_piece(p->in);
+        const char *key = json_string_value(name);
+        reader_expect(p->in, ':');
+        if (!key)
+            reader_fail(p->in, "not valid JSON: a key expected");
+        else if (count == MAX_MEMBERS)
+            reader_fail(p->in, "more than the limit of %d keys", MAX_MEMBERS);
+        else if (json_object_get(members, key))
+            reader_fail(p->in, "\"%.40s\" appears twice", key);
+        else
+            json_object_set_new(members, key, read_member(p, key));
+        json_decref(name);
+    }
+    p->capture->closing_brace = p->in->at - 1;
+    if (!reader_accept(p->in, '\0'))
+        reader_fail(p->in, "there is more text after the capture's end");
+}
+
+static void read_timeline(struct parser *p, const json_t *object, struct timeline *timeline)
+{
+    struct number_list live = read_numbers(p, object, "live_bytes", MAX_TIMELINE_STEPS);
+    struct number_list idle = read_numbers(p, object, "idle_bytes", MAX_TIMELINE_STEPS);
+    timeline->step_us = member_number(p->in, object, "step_us");
+    timeline->count = live.count < idle.count ? live.count : idle.count;
+    timeline->live_bytes = arena_copy(p->lasting, live.items, timeline->count, sizeof(uint64_t));
+    timeline->idle_bytes = arena_copy(p->lasting, idle.items, timeline->count, sizeof(uint64_t));
+}
+
+static void read_summary(struct parser *p, const json_t *members)
+{
+    static const char *const required[] = {"process", "totals", "frames", "stacks", "sites"};
+    for (size_t i = 0; i < COUNT_OF(required); i++)
+        if (!json_object_get(members, required[i]))
+            reader_fail(p->in, "the capture has no \"%s\"", required[i]);
+
+    struct process *process = &p->capture->process;
+    const json_t *identity = member(p->in, members, "process", JSON_OBJECT);
+    const json_t *totals = member(p->in, members, "totals", JSON_OBJECT);
+    process->path = "";
+    process->reason = lasting_text(p, members, "reason");
+    process->complete = member_flag(p->in, members, "complete");
+    process->program = lasting_text(p, identity, "program");
+    process->host = lasting_text(p, identity, "host");
+    if (member(p->in, identity, "python", JSON_STRING))
+        process->python = lasting_text(p, identity, "python");
+    process->pid = member_number(p->in, identity, "pid");
+    process->rank = member_index(p->in, identity, "rank");
+    process->started = member_number(p->in, identity, "started");
+    process->elapsed_us = member_number(p->in, identity, "elapsed_us");
+    process->peak_us = member_number(p->in, totals, "peak_us");
+    member_fields(p->in, totals, totals_fields, &process->totals);
+    read_timeline(p, member(p->in, members, "timeline", JSON_OBJECT), &process->timeline);
+
+    json_t *options = member(p->in, members, "options", JSON_OBJECT), *value;
+    const char *name;
+    json_object_foreach (options, name, value)
+        *APPEND(p->lasting, process->settings, process->setting_count) =
+            (struct setting){arena_intern(p->lasting, name), lasting_text(p, options, name)};
+
+    member_fields(p->in, member(p->in, members, "pool", JSON_OBJECT), pool_fields,
+                  &p->capture->pool);
+    const json_t *objects = member(p->in, members, "objects", JSON_OBJECT);
+    for (size_t i = 0; i < OBJECT_COUNT; i++)
+        member_fields(p->in, member(p->in, objects, object_names[i], JSON_OBJECT), object_fields,
+                      &p->capture->objects[i]);
+}
+
+static bool frames_exist(const struct capture *capture, struct index_list list, bool python)
+{
+    for (size_t i = 0; i < list.count; i++)
+        if (list.items[i] >= capture->frame_count ||
+            capture->frames[list.items[i]].python != python)
+            return false;
+    return true;
+}
+
+static bool check_references(const struct capture *capture, struct failure *failure)
+{
+    for (size_t i = 0; i < capture->frame_count; i++)
+        if (capture->frames[i].module >= (int)capture->module_count)
+            return fail(failure, "frame %zu refers to a module that is not there", i);
+    for (size_t i = 0; i < capture->stack_count; i++)
+        if (!frames_exist(capture, capture->stacks[i].native, false) ||
+            !frames_exist(capture, capture->stacks[i].python, true))
+            return fail(failure, "stack %zu refers to a frame that is not there", i);
+    for (size_t i = 0; i < capture->site_count; i++)
+        if (capture->sites[i].stack >= capture->stack_count)
+            return fail(failure, "site %zu refers to a stack that is not there", i);
+    for (size_t i = 0; i < capture->event_count; i++)
+        if (capture->events[i].stack >= capture->stack_count ||
+            capture->events[i].freed_stack >= (int64_t)capture->stack_count)
+            return fail(failure, "event %zu refers to a stack that is not there", i);
+    return true;
+}
+
+bool capture_recognised(const char *text)
+{
+    return strstr(text, format_key) != NULL;
+}
+
+/* Comes before all else, since a newer format may not parse as this one. */
+static bool check_format(const char *text, struct failure *failure)
+{
+    if (!text[strspn(text, " \t\r\n")])
+        return fail(failure, "empty, so not a cupool capture");
+    const char *key = strstr(text, format_key);
+    if (!key && strstr(text, "\"verdict\""))
+        return fail(failure, "a report, not a cupool capture: name the file that it was made from");
+    if (!key)
+        return fail(failure, "not a cupool capture");
+    const char *value = key + strlen(format_key);
+    value += strspn(value, " \t\r\n:");
+    unsigned long format = strtoul(value, NULL, 10);
+    if (format > CAPTURE_FORMAT)
+        return fail(failure, "written by a newer cupool, in format %lu; this one reads format %d",
+                    format, CAPTURE_FORMAT);
+    return format == CAPTURE_FORMAT || !*value ||
+           fail(failure, "not a cupool capture: its format is not a version number");
+}
+
+struct capture *capture_parse(const char *text, struct arena *lasting, struct failure *failure)
+{
+    if (!check_format(text, failure))
+        return NULL;
+    struct arena *arena = arena_new();
+    struct capture *capture = arena_array(arena, 1, sizeof *capture);
+    capture->arena = arena;
+    capture->text = text;
+
+    struct json_reader in = {.text = text,
+                             .size = strlen(text),
+                             .piece_limit = CAPTURE_MAX_VALUE_BYTES,
+                             .failure = failure};
+    struct parser parser = {&in, capture, arena, lasting};
+    json_t *members = must_have(json_object());
+    read_members(&parser, members);
+    read_summary(&parser, members);
+    json_decref(members);
+    if (!in.failed && check_references(capture, failure))
+        return capture;
+    capture_free(capture);
+    return NULL;
+}
+
+void capture_free(struct capture *capture)
+{
+    if (capture)
+        arena_free(capture->arena);
+}

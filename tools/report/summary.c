@@ -1,0 +1,184 @@
+/* See summary.h. */
+#include "tools/report/summary.h"
+
+#include "tools/report/arena.h"
+#include "tools/report/model.h"
+
+#include <stdlib.h>
+
+enum { TIMELINE_STEPS = 512 };
+
+/* For each process. Frameworks keep up to 128 streams, and load code as they go. */
+static const uint64_t notable_objects[OBJECT_COUNT] = {
+    [OBJECT_CONTEXTS] = 17, [OBJECT_STREAMS] = 200, [OBJECT_EVENTS] = 1000, [OBJECT_MODULES] = 500};
+static const uint64_t NOTABLE_UNEXPLAINED_BYTES = 64 << 20;
+static const double STANDS_OUT_RATIO = 1.5; /* to the median process */
+
+bool objects_pile_up(const struct report *report, enum object_type type)
+{
+    const struct object_counts *counts = &report->objects[type];
+    return report->process_count &&
+           counts->live + counts->reclaimed >= notable_objects[type] * report->process_count;
+}
+
+static void add_up(struct report *report, const struct site *lines, size_t count)
+{
+    for (const struct site *line = lines; line < lines + count; line++) {
+        struct verdict_totals *totals = &report->verdicts[line->verdict];
+        totals->sites++;
+        totals->leaked_bytes += line->figures.leaked_bytes;
+        totals->leaked_blocks += line->figures.leaked_blocks;
+        totals->reclaimed_bytes += line->figures.reclaimed_bytes;
+        report->saved_ns += line->figures.saved_ns;
+        if (line->growing && site_is_alarm(line)) {
+            report->growing_sites++;
+            report->growth_bytes += line->figures.growth_bytes;
+        }
+    }
+    for (enum object_type type = 0; type < OBJECT_COUNT; type++)
+        report->objects_notable |= objects_pile_up(report, type);
+    for (size_t i = 0; i < report->process_count; i++) {
+        const struct process *process = &report->processes[i];
+        for (size_t j = 0; j < process->device_count; j++)
+            if (process->devices[j].unexplained_growth_bytes >= NOTABLE_UNEXPLAINED_BYTES)
+                report->unexplained_growth_bytes += process->devices[j].unexplained_growth_bytes;
+    }
+}
+
+/* What keeps a run without leaks from a clean bill; or NULL. */
+static const char *reservation(const struct report *report)
+{
+    struct arena *arena = report->arena;
+    const struct totals *totals = &report->totals;
+    for (enum object_type type = 0; type < OBJECT_COUNT; type++)
+        if (objects_pile_up(report, type))
+            return arena_printf(
+                arena, "%s %s were not destroyed",
+                human_count(report->objects[type].live + report->objects[type].reclaimed).text,
+                object_names[type]);
+    uint64_t bad_frees = totals->invalid_frees + totals->failed_frees;
+    if (bad_frees)
+        return arena_printf(arena, "%s free%s failed", human_count(bad_frees).text,
+                            plural(bad_frees));
+    if (totals->out_of_memory)
+        return "memory ran out";
+    if (report->unexplained_growth_bytes)
+        return arena_printf(arena, "device memory grew by %s outside any block",
+                            human_bytes(report->unexplained_growth_bytes).text);
+    return NULL;
+}
+
+static const char *verdict_sentence(const struct report *report)
+{
+    struct arena *arena = report->arena;
+    const struct verdict_totals *leaked = &report->verdicts[VERDICT_LEAKED];
+    const char *growth =
+        arena_printf(arena, "memory %s growing at %s line%s, to %s",
+                     report->complete ? "kept" : "keeps", human_count(report->growing_sites).text,
+                     plural(report->growing_sites), human_bytes(report->growth_bytes).text);
+    if (leaked->sites)
+        return arena_printf(arena, "your code %s %s in %s block%s%s%s",
+                            report->complete ? "leaked" : "still holds",
+                            human_bytes(leaked->leaked_bytes).text,
+                            human_count(leaked->leaked_blocks).text, plural(leaked->leaked_blocks),
+                            report->growing_sites ? "; " : "", report->growing_sites ? growth : "");
+    if (report->growing_sites)
+        return growth;
+
+    const char *doubt = reservation(report);
+    const char *verdict = report->complete ? "no leaks in your code" : "your code holds no memory";
+    if (!report->totals.allocs)
+        verdict = "CUDA ran but no allocation was seen";
+    else if (doubt && report->complete)
+        verdict = "your code leaked no blocks";
+    return arena_printf(arena, "%s%s%s", verdict, doubt ? ", but " : "", doubt ? doubt : "");
+}
+
+static const char *headline(const struct report *report)
+{
+    const char *sentence = verdict_sentence(report);
+    const struct verdict_totals *library = &report->verdicts[VERDICT_LIBRARY];
+    const struct verdict_totals *suppressed = &report->verdicts[VERDICT_SUPPRESSED];
+    if (library->sites)
+        sentence = arena_printf(report->arena, "%s; libraries hold %s", sentence,
+                                human_bytes(library->leaked_bytes).text);
+    if (suppressed->sites)
+        sentence = arena_printf(report->arena, "%s; %s line%s suppressed", sentence,
+                                human_count(suppressed->sites).text, plural(suppressed->sites));
+    return sentence;
+}
+
+static void sum_timelines(struct report *report)
+{
+    struct timeline *sum = &report->timeline;
+    for (size_t i = 0; i < report->process_count; i++)
+        if (report->processes[i].timeline.step_us > sum->step_us)
+            sum->step_us = report->processes[i].timeline.step_us;
+    sum->live_bytes = arena_array(report->arena, TIMELINE_STEPS, sizeof(uint64_t));
+    sum->idle_bytes = arena_array(report->arena, TIMELINE_STEPS, sizeof(uint64_t));
+
+    for (size_t i = 0; i < report->process_count && sum->step_us; i++) {
+        const struct timeline *own = &report->processes[i].timeline;
+        double scale = (double)own->step_us / (double)sum->step_us;
+        for (size_t from = 0; from < own->count;) {
+            size_t step = (size_t)((double)from * scale), highest = from;
+            for (; from < own->count && (size_t)((double)from * scale) == step; from++)
+                if (own->live_bytes[from] > own->live_bytes[highest])
+                    highest = from;
+            sum->live_bytes[step] += own->live_bytes[highest];
+            sum->idle_bytes[step] += own->idle_bytes[highest];
+            sum->count = step < sum->count ? sum->count : step + 1;
+        }
+    }
+}
+
+static int compare_values(const void *left, const void *right)
+{
+    return compare_numbers(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+static void mark_outliers(struct report *report)
+{
+    static const struct field measures[] = {
+        {"leaked", offsetof(struct process, user_leaked_bytes)},
+        {"growth", offsetof(struct process, growth_bytes)},
+        {"peak", offsetof(struct process, totals.peak_live_bytes)},
+    };
+    size_t count = report->process_count;
+    uint64_t *values = arena_array(report->arena, count, sizeof *values);
+    for (const struct field *measure = measures; measure < measures + COUNT_OF(measures);
+         measure++) {
+        for (size_t i = 0; i < count; i++)
+            values[i] = field_get(&report->processes[i], measure);
+        qsort(values, count, sizeof *values, compare_values);
+        uint64_t median = values[(count - 1) / 2];
+        for (size_t i = 0; i < count; i++)
+            if ((double)field_get(&report->processes[i], measure) >
+                STANDS_OUT_RATIO * (double)median)
+                report->processes[i].stands_out = true;
+    }
+}
+
+static void notice_repeated_process(struct report *report)
+{
+    for (size_t i = 1; i < report->process_count; i++) {
+        const struct process *a = &report->processes[i - 1], *b = a + 1;
+        if (same_process(a, b) && a->elapsed_us != b->elapsed_us) {
+            report_add_notice(report, "Some captures are of one process at different moments, and "
+                                      "are added up; `cupool diff` compares them.");
+            return;
+        }
+    }
+}
+
+void summarise(struct report *report, const struct site *lines, size_t count)
+{
+    add_up(report, lines, count);
+    report->headline = headline(report);
+    sum_timelines(report);
+    if (report->process_count > 1)
+        mark_outliers(report);
+    notice_repeated_process(report);
+    if (report->process_count)
+        advise(report, lines, count);
+}

@@ -71,9 +71,10 @@ json_t *reader_piece(struct json_reader *reader)
     reader->at += used < window ? used : window;
     if (piece)
         return piece;
+    bool cut_in_character = json_error_code(&error) == json_error_invalid_utf8 && window - used < 4;
     if (json_error_code(&error) == json_error_stack_overflow)
         reader_fail(reader, "nested deeper than the limit of 2048 levels");
-    else if (used < window)
+    else if (used < window && !cut_in_character)
         reader_fail(reader, "not valid JSON: %s", error.text);
     else if (window == left)
         fail_truncated(reader);

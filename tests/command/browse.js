@@ -1,4 +1,5 @@
 // Appended to a report by test_html.py: what a test's steps may use, and how their result gets out.
+/* exported browse, click, search */
 const all = (selector) => [...document.querySelectorAll(selector)];
 const texts = (selector) => all(selector).map((element) => element.textContent);
 const click = (selector, text = "") => all(selector)

@@ -126,6 +126,11 @@ def test_the_cache_dies_with_its_context():
     assert (figures["hits"], figures["driver_frees"]) == (0, 0)
 
 
+def test_an_address_allocated_twice_was_freed_between():
+    result = replay(trace(("allocate", 1, 4), ("allocate", 1, 4)))
+    assert (result["missing_frees"], result["peak_live_bytes"]) == (1, 4 * MiB)
+
+
 def test_rmm_log():
     result = replay(
         "Thread,Time,Action,Pointer,Size,Stream\n"
@@ -166,6 +171,10 @@ def test_agrees_with_the_library_on_its_own_trace(sim):
 )
 def test_saved_forms_read_the_same(content):
     assert replay(content) == replay(SIMPLE)
+
+
+def test_a_damaged_cell_of_an_unused_column_loses_no_row():
+    assert first_pass("Thread,Action,Pointer,Size\n#DIV/0!,allocate,0x1,512\n")["allocs"] == 1
 
 
 def test_pipe():

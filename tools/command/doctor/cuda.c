@@ -72,8 +72,9 @@ static void print_device(int ordinal)
     REQUIRE(cuDeviceGet, &device, ordinal);
     REQUIRE(cuDeviceGetName, name, sizeof name, device);
     REQUIRE(cuDeviceTotalMem_v2, &memory, device);
-    CUmemAllocationProp properties = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
-                                      .location = {CU_MEM_LOCATION_TYPE_DEVICE, ordinal}};
+    CUmemAllocationProp properties = {
+        .type = CU_MEM_ALLOCATION_TYPE_PINNED,
+        .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = ordinal}};
     CUresult known = DRIVER(cuMemGetAllocationGranularity)(&granularity, &properties,
                                                            CU_MEM_ALLOC_GRANULARITY_MINIMUM);
     int major = attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);

@@ -3,6 +3,7 @@
 
 #include <stddef.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "shim/pool/pool.h"
 #include "tools/command/command.h"
@@ -73,7 +74,10 @@ static bool caching(const struct replay *replay)
 
 static struct context *context_for(struct replay *replay, const struct trace_row *row)
 {
-    struct context_key key = {row->kind == TRACE_PINNED ? HOST : row->device, row->context};
+    struct context_key key;
+    memset(&key, 0, sizeof key); /* it is hashed as bytes */
+    key.memory = row->kind == TRACE_PINNED ? HOST : row->device;
+    key.number = row->context;
     struct context *context;
     HASH_FIND(hh, replay->contexts, &key, sizeof key, context);
     if (context || HASH_COUNT(replay->contexts) == REPLAY_MAX_CONTEXTS)
@@ -86,38 +90,52 @@ static struct context *context_for(struct replay *replay, const struct trace_row
     return context;
 }
 
-/* The block's memory is gone, by a free or with its context. */
-static void discard(struct replay *replay, struct block *block)
+static struct block *new_block(struct replay *replay)
 {
-    if (block->context) {
-        uint64_t reserved = pool_driver_size(block->node.capacity);
-        block->context->memory->reserved_bytes -= reserved;
-        replay->reserved_bytes -= reserved;
-        pool_forget(&block->node);
-    }
+    replay->block_count++;
+    return must_have(calloc(1, sizeof(struct block)));
+}
+
+static void delete_block(struct replay *replay, struct block *block)
+{
     replay->block_count--;
     free(block);
 }
 
-static void discard_idle(struct replay *replay, struct context *context)
+/* The block's memory is gone, by a free or with its context. */
+static void discard(struct replay *replay, struct block *block)
 {
-    for (struct pool_node *node; (node = pool_oldest(&context->cache));)
-        discard(replay, block_of(node));
+    uint64_t reserved = pool_driver_size(block->node.capacity);
+    block->context->memory->reserved_bytes -= reserved;
+    replay->reserved_bytes -= reserved;
+    pool_forget(&block->node);
+    delete_block(replay, block);
 }
 
-static void evict(struct replay *replay, struct pool_node *node, uint64_t *reason)
+static void discard_idle(struct replay *replay, struct context *context)
 {
+    for (struct pool_node *node = pool_oldest(&context->cache), *newer; node; node = newer) {
+        newer = node->newer;
+        discard(replay, block_of(node));
+    }
+}
+
+/* Returns the next newer idle block of the same cache. */
+static struct pool_node *evict(struct replay *replay, struct pool_node *node, uint64_t *reason)
+{
+    struct pool_node *newer = node->newer;
     discard(replay, block_of(node));
     replay->pass->driver_frees++;
     ++*reason;
+    return newer;
 }
 
 static void flush(struct replay *replay, const struct memory *memory)
 {
     for (struct context *context = replay->contexts; context; context = context->hh.next)
-        for (struct pool_node *node;
-             context->memory == memory && (node = pool_oldest(&context->cache));)
-            evict(replay, node, &replay->pass->flushed);
+        for (struct pool_node *node = pool_oldest(&context->cache);
+             node && context->memory == memory;)
+            node = evict(replay, node, &replay->pass->flushed);
 }
 
 static void plan_decay(struct replay *replay, uint64_t idle_since)
@@ -132,10 +150,9 @@ static void decay(struct replay *replay)
 {
     replay->next_decay = OPTION_NEVER;
     for (struct context *context = replay->contexts; context; context = context->hh.next) {
-        struct pool_node *node;
-        while ((node = pool_oldest(&context->cache)) &&
-               replay->now - node->idle_since >= replay->settings->options->decay_ns)
-            evict(replay, node, &replay->pass->decayed);
+        struct pool_node *node = pool_oldest(&context->cache);
+        while (node && replay->now - node->idle_since >= replay->settings->options->decay_ns)
+            node = evict(replay, node, &replay->pass->decayed);
         if (node)
             plan_decay(replay, node->idle_since);
     }
@@ -151,18 +168,12 @@ static uint64_t capacity_granted(struct replay *replay, struct context *context,
 {
     struct memory *memory = context->memory;
     uint64_t capacity = caching(replay) ? pool_capacity_for(&memory->pool, size) : size;
-    for (struct pool_node *node;
-         pool_is_short(&memory->pool, capacity) && (node = pool_oldest(&context->cache));)
-        evict(replay, node, &replay->pass->evicted);
+    struct pool_node *node = pool_oldest(&context->cache);
+    while (node && pool_is_short(&memory->pool, capacity))
+        node = evict(replay, node, &replay->pass->evicted);
     if (!fits(memory, capacity) && memory->pool.idle_blocks)
         flush(replay, memory);
     return fits(memory, capacity) ? capacity : fits(memory, size) ? size : 0;
-}
-
-static struct block *new_block(struct replay *replay)
-{
-    replay->block_count++;
-    return must_have(calloc(1, sizeof(struct block)));
 }
 
 static struct block *obtain(struct replay *replay, struct context *context,
@@ -236,12 +247,12 @@ static void release(struct replay *replay, struct block *block)
         evict(replay, node, &replay->pass->evicted);
 }
 
+/* The block has left the table of live ones. */
 static void end_life(struct replay *replay, struct block *block, enum trace_action action)
 {
-    HASH_DEL(replay->live, block);
     struct context *context = block->context;
     if (!context) {
-        discard(replay, block);
+        delete_block(replay, block);
         return;
     }
     context->memory->live_bytes -= block->size;
@@ -268,14 +279,15 @@ static bool replay_row(struct replay *replay, const struct trace_row *row)
 
     struct block *block;
     HASH_FIND(hh, replay->live, &row->pointer, sizeof row->pointer, block);
-    if (block)
+    if (row->action == TRACE_ALLOCATE)
+        replay->pass->missing_frees += block != NULL;
+    else
+        replay->pass->unmatched_frees += block == NULL;
+    if (block) {
+        HASH_DEL(replay->live, block);
         end_life(replay, block, row->action);
-    if (row->action != TRACE_ALLOCATE) {
-        replay->pass->unmatched_frees += !block;
-        return true;
     }
-    replay->pass->missing_frees += block != NULL;
-    return allocate(replay, row);
+    return row->action != TRACE_ALLOCATE || allocate(replay, row);
 }
 
 static void replay_pass(struct replay *replay, unsigned number)
@@ -291,8 +303,12 @@ static void replay_pass(struct replay *replay, unsigned number)
         if (++rows % PROGRESS_ROWS == 0 && replay->settings->progress)
             replay->settings->progress(number + 1, rows);
     }
-    while (replay->live)
-        end_life(replay, replay->live, TRACE_FREE);
+    struct block *block = replay->live;
+    HASH_CLEAR(hh, replay->live);
+    for (struct block *next; block; block = next) {
+        next = block->hh.next;
+        end_life(replay, block, TRACE_FREE);
+    }
 }
 
 bool replay_trace(struct trace *trace, const struct replay_settings *settings,

@@ -136,7 +136,7 @@ static char *read_filled_line(struct trace *trace)
     char *line;
     do
         line = read_line(trace);
-    while (line && (line[0] == '#' || !line[strspn(line, SEPARATORS " \"\x1a")]));
+    while (line && !line[strspn(line, SEPARATORS " \"\x1a")]);
     return line;
 }
 

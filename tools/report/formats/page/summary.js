@@ -51,11 +51,11 @@ function drawTiles(report) {
   const tiles = [
     [leakedWord(report), bytesText(totals.leaked),
       `${countOf(totals.leakedBlocks, "block")}, by your code`, totals.leaked && "leaked"],
-    ["Growing", bytesText(totals.growth), "kept rising in the run", totals.growth && "growing"],
-    ["Held by libraries", bytesText(totals.library), "handles and their pools"],
+    ["Growing", bytesText(totals.growth), "during the run", totals.growth && "growing"],
+    ["Held by libraries", bytesText(totals.library), "in handles and pools"],
     ["Peak live", bytesText(totals.peakLive), `${bytesText(totals.peakReserved)} reserved`],
     ["Cache hits", cacheable ? percentText(totals.hits, cacheable) : "–",
-      `${countText(totals.hits)} of ${countText(cacheable)} cacheable`],
+      `of ${countOf(cacheable, "request")}`],
     ["Time saved", totals.savedNs ? timeText(totals.savedNs) : "–", "an estimate"],
   ];
   for (const [label, value, note, tone] of tiles) {
@@ -94,8 +94,7 @@ function drawNotices(report, alive) {
     ...report.suppressions.map(
       (rule) => `The suppression leak:${rule.pattern} hid ${bytesText(rule.bytes)}.`),
   ];
-  d3.select("#notices").selectAll("li").data(notices.filter(Boolean)).join("li")
-    .text((notice) => notice);
+  appendSentences(d3.select("#notices"), notices.filter(Boolean));
 }
 
 function drawSummary(report, onChoose) {
@@ -112,6 +111,6 @@ function drawSummary(report, onChoose) {
   drawNotices(report, alive);
   d3.select("footer").text(alive);
   d3.select("#advice").attr("hidden", report.advice.length ? null : "")
-    .select("ul").selectAll("li").data(report.advice).join("li").text((advice) => advice);
+    .select("ul").call(appendSentences, report.advice);
   if (report.processes.length > 1) drawProcesses(report);
 }

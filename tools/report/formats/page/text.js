@@ -37,6 +37,14 @@ function appendVerdict(parent, site, report) {
     .text(site.verdict === "leaked" ? leakedWord(report).toLowerCase() : site.verdict);
 }
 
+// Text between backquotes is code.
+function appendSentences(list, sentences) {
+  for (const sentence of sentences) {
+    const item = list.append("li");
+    sentence.split(/`([^`]+)`/).forEach((part, i) => item.append(i % 2 ? "code" : "span").text(part));
+  }
+}
+
 function appendEmpty(parent, text) {
   parent.append("p").attr("class", "empty").text(text);
 }

@@ -22,15 +22,20 @@ void memo_clear(struct memo *memo)
     *memo = (struct memo){0};
 }
 
+/* Without memory the memo stays as it was. */
 static bool restart(struct memo *memo, uint32_t slots)
 {
+    struct memo_node *nodes = calloc(slots, sizeof *nodes);
+    struct stack_word *words = nodes ? malloc(sizeof *words * WORDS_PER_SLOT * slots) : NULL;
+    if (!words) {
+        free(nodes);
+        return false;
+    }
     memo_clear(memo);
-    memo->nodes = calloc(slots, sizeof *memo->nodes);
-    memo->words = malloc(sizeof *memo->words * WORDS_PER_SLOT * slots);
+    memo->nodes = nodes;
+    memo->words = words;
     memo->node_slots = slots;
-    if (!memo->nodes || !memo->words)
-        memo_clear(memo);
-    return memo->nodes != NULL;
+    return true;
 }
 
 static bool make_room(struct memo *memo, unsigned word_count)
@@ -41,7 +46,7 @@ static bool make_room(struct memo *memo, unsigned word_count)
         return true;
     if (slots < MAX_NODE_SLOTS)
         return restart(memo, slots ? 2 * slots : FIRST_NODE_SLOTS);
-    return ++memo->refused == REFUSALS_BEFORE_RESTART && restart(memo, slots);
+    return ++memo->refused >= REFUSALS_BEFORE_RESTART && restart(memo, slots);
 }
 
 /* Turns a node into a fork at one of its words. What it was moves to a new child. */

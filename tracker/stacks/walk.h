@@ -39,5 +39,6 @@ bool walk_stack(struct walk *walk, uintptr_t frame);
 __attribute__((no_sanitize("address", "thread"))) static inline uintptr_t
 stack_word_at(uintptr_t address)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it supposes a frame at address 0 */
     return *(const uintptr_t *)address;
 }

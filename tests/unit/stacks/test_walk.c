@@ -188,8 +188,8 @@ static void signal_frames_are_crossed_on_either_stack(void **state)
         assert_int_equal(sigaction(SIGUSR1, &action, NULL), 0);
         handled_from = NULL;
         raise(SIGUSR1);
-        assert_non_null(handled_from);
-        assert_true(handled_from->native_count > 4);
+        const struct stack *stack = handled_from;
+        assert_true(stack && stack->native_count > 4);
     }
     sigaltstack(&before, NULL);
 }

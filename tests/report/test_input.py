@@ -84,8 +84,11 @@ BAD_CAPTURES = {
     "a frame that is not there": lambda: edited("[0, 1]", "[0, 2]"),
     "a module that is not there": lambda: edited('"module": 1', '"module": 2'),
     "rising powers of two": lambda: edited(f"[[{MiB}, 3]]", "[[8, 1], [4, 2]]"),
-    "limit of 2048 levels": lambda: HEAD + b'"x": ' + b"[" * 100_000,
-    "limit of 1 MiB": lambda: HEAD + b'"x": [' + b"[]," * MiB + b"[]]}",
+    "limit of 64 levels": lambda: HEAD + b'"x": ' + b"[" * 100_000,
+    "limit of 1 MiB of text": lambda: HEAD + b'"x": "' + b"x" * MiB + b'"}',
+    "',' expected at": lambda: edited(', "frames"', ' "frames"'),
+    "invalid escape": lambda: edited("app.c", "\\pp.c"),
+    "limit of 65536 parts": lambda: HEAD + b'"x": [' + b"[]," * MiB + b"[]]}",
     "limit of 1024 items": lambda: edited("[0, 1]", str([0] * 1025)),
     "limit of 4096 notices": lambda: HEAD + b'"notices": [' + b'"",' * 5000,
 }

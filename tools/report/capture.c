@@ -18,44 +18,44 @@ struct parser {
     struct arena *arena, *lasting;
 };
 
-static const char *lasting_text(struct parser *p, const json_t *object, const char *key)
+static const char *lasting_text(struct parser *p, const struct value *object, const char *key)
 {
     return arena_intern(p->lasting, member_text(p->in, object, key));
 }
 
-static json_t *bounded_list(struct parser *p, const json_t *object, const char *key, size_t limit)
+/* An empty one if it is absent. */
+static const struct value *collection(struct parser *p, const struct value *object, const char *key,
+                                      enum value_type type, size_t limit)
 {
-    json_t *list = member(p->in, object, key, JSON_ARRAY);
-    if (json_array_size(list) <= limit)
-        return list;
-    reader_fail(p->in, "\"%s\" has more than the limit of %zu items", key, limit);
-    return NULL;
+    static const struct value empty;
+    const struct value *found = member(p->in, object, key, type);
+    if (found && found->count > limit)
+        reader_fail(p->in, "\"%s\" has more than the limit of %zu items", key, limit);
+    return found && !p->in->failed ? found : &empty;
 }
 
-static struct number_list read_numbers(struct parser *p, const json_t *object, const char *key,
-                                       size_t limit)
+static struct number_list read_numbers(struct parser *p, const struct value *object,
+                                       const char *key, size_t limit)
 {
-    const json_t *list = bounded_list(p, object, key, limit);
-    struct number_list numbers = {.count = json_array_size(list)};
-    numbers.items = arena_array(p->arena, numbers.count, sizeof *numbers.items);
-    for (size_t i = 0; i < numbers.count; i++)
-        numbers.items[i] = number_value(p->in, json_array_get(list, i), key);
+    const struct value *list = collection(p, object, key, VALUE_LIST, limit);
+    struct number_list numbers = {arena_array(p->arena, list->count, sizeof(uint64_t)), 0};
+    for (const struct value *item = list->first; item; item = item->next)
+        numbers.items[numbers.count++] = number_value(p->in, item, key);
     return numbers;
 }
 
-static struct index_list read_indices(struct parser *p, const json_t *object, const char *key)
+static struct index_list read_indices(struct parser *p, const struct value *object, const char *key)
 {
-    const json_t *list = bounded_list(p, object, key, CAPTURE_MAX_DEPTH);
-    struct index_list indices = {.count = json_array_size(list)};
-    indices.items = arena_array(p->arena, indices.count, sizeof *indices.items);
-    for (size_t i = 0; i < indices.count; i++) {
-        uint64_t index = number_value(p->in, json_array_get(list, i), key);
-        indices.items[i] = index < UINT32_MAX ? (uint32_t)index : UINT32_MAX;
+    const struct value *list = collection(p, object, key, VALUE_LIST, CAPTURE_MAX_DEPTH);
+    struct index_list indices = {arena_array(p->arena, list->count, sizeof(uint32_t)), 0};
+    for (const struct value *item = list->first; item; item = item->next) {
+        uint64_t index = number_value(p->in, item, key);
+        indices.items[indices.count++] = index < UINT32_MAX ? (uint32_t)index : UINT32_MAX;
     }
     return indices;
 }
 
-static int read_choice(struct parser *p, const json_t *object, const char *key,
+static int read_choice(struct parser *p, const struct value *object, const char *key,
                        const char *const *names, size_t count)
 {
     const char *name = member_text(p->in, object, key);
@@ -65,15 +65,18 @@ static int read_choice(struct parser *p, const json_t *object, const char *key,
     return index < 0 ? 0 : index;
 }
 
-static struct histogram read_histogram(struct parser *p, const json_t *object, const char *key)
+static struct histogram read_histogram(struct parser *p, const struct value *object,
+                                       const char *key)
 {
-    const json_t *list = bounded_list(p, object, key, MAX_BUCKETS);
-    struct histogram result = {arena_array(p->arena, json_array_size(list), sizeof(struct bucket)),
-                               0};
-    for (size_t i = 0; i < json_array_size(list); i++) {
-        const json_t *pair = json_array_get(list, i);
-        struct bucket bucket = {number_value(p->in, json_array_get(pair, 0), key),
-                                number_value(p->in, json_array_get(pair, 1), key)};
+    const struct value *list = collection(p, object, key, VALUE_LIST, MAX_BUCKETS);
+    struct histogram result = {arena_array(p->arena, list->count, sizeof(struct bucket)), 0};
+    for (const struct value *pair = list->first; pair; pair = pair->next) {
+        if (pair->count != 2) {
+            reader_fail(p->in, "\"%s\" must be a list of pairs", key);
+            break;
+        }
+        struct bucket bucket = {number_value(p->in, pair->first, key),
+                                number_value(p->in, pair->first->next, key)};
         bool rising = !result.count || bucket.le > result.buckets[result.count - 1].le;
         if (!rising || (bucket.le != UINT64_MAX && (bucket.le & (bucket.le - 1))))
             reader_fail(p->in, "the bounds in \"%s\" must be rising powers of two", key);
@@ -83,31 +86,31 @@ static struct histogram read_histogram(struct parser *p, const json_t *object, c
     return result;
 }
 
-static void read_module(struct parser *p, const json_t *item)
+static void read_module(struct parser *p, const struct value *item)
 {
     *APPEND(p->arena, p->capture->modules, p->capture->module_count) =
         (struct captured_module){lasting_text(p, item, "path"), lasting_text(p, item, "build_id")};
 }
 
-static void read_frame(struct parser *p, const json_t *item)
+static void read_frame(struct parser *p, const struct value *item)
 {
     struct captured_frame *frame = APPEND(p->arena, p->capture->frames, p->capture->frame_count);
-    frame->python = !json_object_get(item, "offset");
+    frame->python = !find_member(item, "offset");
     frame->entry = member_flag(p->in, item, "entry");
     frame->module = frame->python ? -1 : member_index(p->in, item, "module");
     frame->offset = member_number(p->in, item, "offset");
-    const json_t *names = bounded_list(p, item, "names", CAPTURE_MAX_DEPTH);
-    frame->names.count = frame->python ? 1 : json_array_size(names);
+    const struct value *names = collection(p, item, "names", VALUE_LIST, CAPTURE_MAX_DEPTH);
+    frame->names.count = frame->python ? 1 : names->count;
     frame->names.items = arena_array(p->arena, frame->names.count, sizeof(struct source_name));
-    for (size_t i = 0; i < frame->names.count; i++) {
-        const json_t *name = frame->python ? item : json_array_get(names, i);
+    const struct value *name = frame->python ? item : names->first;
+    for (size_t i = 0; i < frame->names.count; i++, name = name->next) {
         frame->names.items[i] =
             (struct source_name){lasting_text(p, name, "function"), lasting_text(p, name, "file"),
                                  (uint32_t)member_number(p->in, name, "line")};
     }
 }
 
-static void read_stack(struct parser *p, const json_t *item)
+static void read_stack(struct parser *p, const struct value *item)
 {
     *APPEND(p->arena, p->capture->stacks, p->capture->stack_count) = (struct captured_stack){
         .native = read_indices(p, item, "native"),
@@ -117,7 +120,7 @@ static void read_stack(struct parser *p, const json_t *item)
     };
 }
 
-static void read_rise(struct parser *p, const json_t *object, struct rise *rise)
+static void read_rise(struct parser *p, const struct value *object, struct rise *rise)
 {
     *rise = (struct rise){
         .count = member_number(p->in, object, "count"),
@@ -128,7 +131,7 @@ static void read_rise(struct parser *p, const json_t *object, struct rise *rise)
         .driver_us = member_number(p->in, object, "driver_us"),
         .held_us = member_number(p->in, object, "held_us"),
         .window_calls = member_number(p->in, object, "window_calls"),
-        .ended = json_is_number(json_object_get(object, "held_us")),
+        .ended = member(p->in, object, "held_us", VALUE_NUMBER) != NULL,
         .freed_at_exit = member_flag(p->in, object, "freed_at_exit"),
         .highs = read_numbers(p, object, "highs", MAX_WINDOWS),
         .counts = read_numbers(p, object, "counts", MAX_WINDOWS),
@@ -137,7 +140,7 @@ static void read_rise(struct parser *p, const json_t *object, struct rise *rise)
         reader_fail(p->in, "\"highs\" and \"counts\" differ in length");
 }
 
-static void read_site(struct parser *p, const json_t *item)
+static void read_site(struct parser *p, const struct value *item)
 {
     struct captured_site *site = APPEND(p->arena, p->capture->sites, p->capture->site_count);
     site->id = member_number(p->in, item, "id");
@@ -150,13 +153,13 @@ static void read_site(struct parser *p, const json_t *item)
     figures->leaked_blocks = member_number(p->in, item, "live_blocks") + figures->reclaimed_blocks;
     site->sizes = read_histogram(p, item, "sizes");
     site->lifetimes_us = read_histogram(p, item, "lifetimes_us");
-    read_rise(p, member(p->in, item, "rise", JSON_OBJECT), &site->rise);
+    read_rise(p, member(p->in, item, "rise", VALUE_OBJECT), &site->rise);
 }
 
-static void read_event(struct parser *p, const json_t *item)
+static void read_event(struct parser *p, const struct value *item)
 {
     struct captured_event *event = APPEND(p->arena, p->capture->events, p->capture->event_count);
-    const json_t *block = member(p->in, item, "block", JSON_OBJECT);
+    const struct value *block = member(p->in, item, "block", VALUE_OBJECT);
     event->details = (struct event){
         .type = read_choice(p, item, "type", event_names, EVENT_TYPE_COUNT),
         .call = lasting_text(p, item, "call"),
@@ -169,26 +172,26 @@ static void read_event(struct parser *p, const json_t *item)
         .block_address = lasting_text(p, block, "address"),
         .block_bytes = member_number(p->in, block, "bytes"),
     };
-    member_fields(p->in, member(p->in, item, "memory", JSON_OBJECT), memory_fields,
+    member_fields(p->in, member(p->in, item, "memory", VALUE_OBJECT), memory_fields,
                   &event->details);
     event->stack = (size_t)member_index(p->in, item, "stack");
     event->block_site = member_index(p->in, block, "site");
     event->freed_stack = member_index(p->in, item, "freed_stack");
 }
 
-static void read_notice(struct parser *p, const json_t *item)
+static void read_notice(struct parser *p, const struct value *item)
 {
     *APPEND(p->arena, p->capture->notices, p->capture->notice_count) =
-        arena_intern(p->lasting, json_string_value(item));
+        arena_intern(p->lasting, item->text);
 }
 
-static void read_suppression(struct parser *p, const json_t *item)
+static void read_suppression(struct parser *p, const struct value *item)
 {
     *APPEND(p->arena, p->capture->suppressions, p->capture->suppression_count) =
-        arena_intern(p->lasting, json_string_value(item));
+        arena_intern(p->lasting, item->text);
 }
 
-static void read_device(struct parser *p, const json_t *item)
+static void read_device(struct parser *p, const struct value *item)
 {
     struct process *process = &p->capture->process;
     struct device *device = APPEND(p->lasting, process->devices, process->device_count);
@@ -199,75 +202,75 @@ static void read_device(struct parser *p, const json_t *item)
 
 static const struct list {
     const char *key;
-    void (*read_item)(struct parser *, const json_t *);
-    json_type item_type;
+    void (*read_item)(struct parser *, const struct value *);
+    enum value_type item_type;
     size_t limit;
 } lists[] = {
-    {"modules", read_module, JSON_OBJECT, 1 << 16},
-    {"frames", read_frame, JSON_OBJECT, CAPTURE_MAX_ITEMS},
-    {"stacks", read_stack, JSON_OBJECT, CAPTURE_MAX_ITEMS},
-    {"sites", read_site, JSON_OBJECT, CAPTURE_MAX_ITEMS},
-    {"events", read_event, JSON_OBJECT, 4096},
-    {"devices", read_device, JSON_OBJECT, 4096},
-    {"notices", read_notice, JSON_STRING, 4096},
-    {"suppressions", read_suppression, JSON_STRING, 4096},
+    {"modules", read_module, VALUE_OBJECT, 1 << 16},
+    {"frames", read_frame, VALUE_OBJECT, CAPTURE_MAX_ITEMS},
+    {"stacks", read_stack, VALUE_OBJECT, CAPTURE_MAX_ITEMS},
+    {"sites", read_site, VALUE_OBJECT, CAPTURE_MAX_ITEMS},
+    {"events", read_event, VALUE_OBJECT, 4096},
+    {"devices", read_device, VALUE_OBJECT, 4096},
+    {"notices", read_notice, VALUE_TEXT, 4096},
+    {"suppressions", read_suppression, VALUE_TEXT, 4096},
 };
 
 static void read_list(struct parser *p, const struct list *list)
 {
+    size_t start = p->in->at;
+    struct reader_usage before = p->in->used;
     reader_expect(p->in, '[');
     for (size_t count = 0; reader_more(p->in, ']', count); count++) {
-        json_t *item = reader_piece(p->in);
+        const struct value *item = reader_piece(p->in);
         if (count == list->limit)
             reader_fail(p->in, "more than the limit of %zu %s", list->limit, list->key);
-        else if (item && json_typeof(item) != list->item_type)
+        else if (item && item->type != list->item_type)
             reader_fail(p->in, "an item of \"%s\" has the wrong type", list->key);
         else if (item)
             list->read_item(p, item);
-        json_decref(item);
+        p->in->used = before;
     }
+    if (list->read_item == read_frame)
+        p->capture->frames_span = (struct span){start, p->in->at};
+    if (list->read_item == read_suppression)
+        p->capture->suppressions_span = (struct span){start, p->in->at};
 }
 
-/* Reads a long list in place, and returns null for it; any other value is returned whole. */
-static json_t *read_member(struct parser *p, const char *key)
+/* A long list is read into the capture as it goes by, and null stands in for it. */
+static const struct value *read_member(struct parser *p, const char *key)
 {
+    static const struct value null;
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
-        if (strcmp(key, lists[i].key) != 0)
-            continue;
-        size_t start = p->in->at;
-        read_list(p, &lists[i]);
-        if (lists[i].read_item == read_frame)
-            p->capture->frames_span = (struct span){start, p->in->at};
-        if (lists[i].read_item == read_suppression)
-            p->capture->suppressions_span = (struct span){start, p->in->at};
-        return json_null();
+        if (strcmp(key, lists[i].key) == 0) {
+            read_list(p, &lists[i]);
+            return &null;
+        }
     }
-    return reader_piece(p->in);
+    const struct value *value = reader_piece(p->in);
+    return value ? value : &null;
 }
 
-static void read_members(struct parser *p, json_t *members)
+static void read_members(struct parser *p, struct value *members)
 {
     reader_expect(p->in, '{');
-    for (size_t count = 0; reader_more(p->in, '}', count); count++) {
-        json_t *name = reader_piece(p->in);
-        const char *key = json_string_value(name);
-        reader_expect(p->in, ':');
-        if (!key)
-            reader_fail(p->in, "not valid JSON: a key expected");
-        else if (count == MAX_MEMBERS)
+    for (; reader_more(p->in, '}', members->count); members->count++) {
+        const char *key = reader_key(p->in);
+        if (members->count == MAX_MEMBERS)
             reader_fail(p->in, "more than the limit of %d keys", MAX_MEMBERS);
-        else if (json_object_get(members, key))
+        if (find_member(members, key))
             reader_fail(p->in, "\"%.40s\" appears twice", key);
-        else
-            json_object_set_new(members, key, read_member(p, key));
-        json_decref(name);
+        struct value *added = arena_copy(p->arena, read_member(p, key), 1, sizeof *added);
+        added->key = key;
+        added->next = members->first;
+        members->first = added;
     }
     p->capture->closing_brace = p->in->at - 1;
     if (!reader_accept(p->in, '\0'))
         reader_fail(p->in, "there is more text after the capture's end");
 }
 
-static void read_timeline(struct parser *p, const json_t *object, struct timeline *timeline)
+static void read_timeline(struct parser *p, const struct value *object, struct timeline *timeline)
 {
     struct number_list live = read_numbers(p, object, "live_bytes", MAX_TIMELINE_STEPS);
     struct number_list idle = read_numbers(p, object, "idle_bytes", MAX_TIMELINE_STEPS);
@@ -277,22 +280,22 @@ static void read_timeline(struct parser *p, const json_t *object, struct timelin
     timeline->idle_bytes = arena_copy(p->lasting, idle.items, timeline->count, sizeof(uint64_t));
 }
 
-static void read_summary(struct parser *p, const json_t *members)
+static void read_summary(struct parser *p, const struct value *members)
 {
     static const char *const required[] = {"process", "totals", "frames", "stacks", "sites"};
     for (size_t i = 0; i < COUNT_OF(required); i++)
-        if (!json_object_get(members, required[i]))
+        if (!find_member(members, required[i]))
             reader_fail(p->in, "the capture has no \"%s\"", required[i]);
 
     struct process *process = &p->capture->process;
-    const json_t *identity = member(p->in, members, "process", JSON_OBJECT);
-    const json_t *totals = member(p->in, members, "totals", JSON_OBJECT);
+    const struct value *identity = member(p->in, members, "process", VALUE_OBJECT);
+    const struct value *totals = member(p->in, members, "totals", VALUE_OBJECT);
     process->path = "";
     process->reason = lasting_text(p, members, "reason");
     process->complete = member_flag(p->in, members, "complete");
     process->program = lasting_text(p, identity, "program");
     process->host = lasting_text(p, identity, "host");
-    if (member(p->in, identity, "python", JSON_STRING))
+    if (member(p->in, identity, "python", VALUE_TEXT))
         process->python = lasting_text(p, identity, "python");
     process->pid = member_number(p->in, identity, "pid");
     process->rank = member_index(p->in, identity, "rank");
@@ -300,19 +303,18 @@ static void read_summary(struct parser *p, const json_t *members)
     process->elapsed_us = member_number(p->in, identity, "elapsed_us");
     process->peak_us = member_number(p->in, totals, "peak_us");
     member_fields(p->in, totals, totals_fields, &process->totals);
-    read_timeline(p, member(p->in, members, "timeline", JSON_OBJECT), &process->timeline);
+    read_timeline(p, member(p->in, members, "timeline", VALUE_OBJECT), &process->timeline);
 
-    json_t *options = member(p->in, members, "options", JSON_OBJECT), *value;
-    const char *name;
-    json_object_foreach (options, name, value)
-        *APPEND(p->lasting, process->settings, process->setting_count) =
-            (struct setting){arena_intern(p->lasting, name), lasting_text(p, options, name)};
+    const struct value *options = collection(p, members, "options", VALUE_OBJECT, MAX_MEMBERS);
+    for (const struct value *option = options->first; option; option = option->next)
+        *APPEND(p->lasting, process->settings, process->setting_count) = (struct setting){
+            arena_intern(p->lasting, option->key), lasting_text(p, options, option->key)};
 
-    member_fields(p->in, member(p->in, members, "pool", JSON_OBJECT), pool_fields,
+    member_fields(p->in, member(p->in, members, "pool", VALUE_OBJECT), pool_fields,
                   &p->capture->pool);
-    const json_t *objects = member(p->in, members, "objects", JSON_OBJECT);
+    const struct value *objects = member(p->in, members, "objects", VALUE_OBJECT);
     for (size_t i = 0; i < OBJECT_COUNT; i++)
-        member_fields(p->in, member(p->in, objects, object_names[i], JSON_OBJECT), object_fields,
+        member_fields(p->in, member(p->in, objects, object_names[i], VALUE_OBJECT), object_fields,
                       &p->capture->objects[i]);
 }
 
@@ -378,15 +380,13 @@ struct capture *capture_parse(const char *text, struct arena *lasting, struct fa
     capture->arena = arena;
     capture->text = text;
 
-    struct json_reader in = {.text = text,
-                             .size = strlen(text),
-                             .piece_limit = CAPTURE_MAX_VALUE_BYTES,
-                             .failure = failure};
+    struct json_reader in;
+    reader_open(&in, text, failure);
     struct parser parser = {&in, capture, arena, lasting};
-    json_t *members = must_have(json_object());
-    read_members(&parser, members);
-    read_summary(&parser, members);
-    json_decref(members);
+    struct value members = {.type = VALUE_OBJECT};
+    read_members(&parser, &members);
+    read_summary(&parser, &members);
+    reader_close(&in);
     if (!in.failed && check_references(capture, failure))
         return capture;
     capture_free(capture);

@@ -7,9 +7,8 @@
 enum {
     CAPTURE_FORMAT = 1,
     CAPTURE_MAX_BYTES = 512 << 20,
-    CAPTURE_MAX_VALUE_BYTES = 1 << 20, /* one site, stack, frame or other member */
-    CAPTURE_MAX_ITEMS = 1 << 22,       /* in one of the top-level lists */
-    CAPTURE_MAX_DEPTH = 1024,          /* frames in a stack; names in a frame */
+    CAPTURE_MAX_ITEMS = 1 << 22, /* in one of the top-level lists */
+    CAPTURE_MAX_DEPTH = 1024,    /* frames in a stack; names in a frame */
 };
 
 struct source_name {

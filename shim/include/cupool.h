@@ -55,7 +55,8 @@ CUPOOL_API int cupool_set_limit(int device, uint64_t bytes);
 /* Caps the idle bytes, as CUPOOL_MAX_CACHED does, from the next free on. 0 stops caching. */
 CUPOOL_API int cupool_set_max_cached(int device, uint64_t bytes);
 
-/* Writes a capture to `path`, or with NULL to CUPOOL_OUTPUT. ENOTSUP if tracking is off. */
+/* Writes a capture to `path`, or with NULL to CUPOOL_OUTPUT. ENOTSUP if tracking is off, and
+ * ENODATA before the first use of CUDA. */
 CUPOOL_API int cupool_snapshot(const char *path);
 
 #ifdef __cplusplus

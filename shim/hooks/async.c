@@ -1,0 +1,90 @@
+/* Stream-ordered memory, which has the driver's own pool and is only tracked. */
+#include "shim/driver.h"
+#include "shim/hooks/streams.h"
+#include "shim/memory/allocation.h"
+#include "shim/memory/places.h"
+#include "shim/memory/release.h"
+#include "shim/memory/stream_captures.h"
+
+static struct allocation ordered_on(CUstream stream, const struct call *call, size_t bytes,
+                                    CUdeviceptr *address)
+{
+    struct allocation a = allocation_of(call, KIND_ASYNC, bytes, address);
+    a.stream = stream;
+    /* A captured allocation is a node of the graph, which gets its memory when it is launched. */
+    a.unseen = call->active && stream_is_capturing(stream);
+    return a;
+}
+
+/* The stream or the pool decides the device, which need not be the current one. */
+static void settle(struct allocation *a, CUresult result)
+{
+    int device;
+    a->result = result;
+    if (result == CUDA_SUCCESS && a->call->active && ledger.several_devices &&
+        driver()->cuPointerGetAttribute(&device, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+                                        *(CUdeviceptr *)a->out) == CUDA_SUCCESS &&
+        places_open_device(device))
+        a->device = device;
+}
+
+CUresult cuMemAllocAsync(CUdeviceptr *address, size_t bytes, CUstream stream)
+{
+    ENTER_HOOK();
+    struct allocation a = ordered_on(stream, &call, bytes, address);
+    while (allocation_pending(&a))
+        settle(&a, driver()->cuMemAllocAsync(address, bytes, stream));
+    return a.result;
+}
+
+CUresult cuMemAllocAsync_ptsz(CUdeviceptr *address, size_t bytes, CUstream stream)
+{
+    ENTER_HOOK();
+    struct allocation a = ordered_on(per_thread(stream), &call, bytes, address);
+    while (allocation_pending(&a))
+        settle(&a, driver()->cuMemAllocAsync_ptsz(address, bytes, stream));
+    return a.result;
+}
+
+CUresult cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t bytes, CUmemoryPool pool,
+                                 CUstream stream)
+{
+    ENTER_HOOK();
+    struct allocation a = ordered_on(stream, &call, bytes, address);
+    while (allocation_pending(&a))
+        settle(&a, driver()->cuMemAllocFromPoolAsync(address, bytes, pool, stream));
+    return a.result;
+}
+
+CUresult cuMemAllocFromPoolAsync_ptsz(CUdeviceptr *address, size_t bytes, CUmemoryPool pool,
+                                      CUstream stream)
+{
+    ENTER_HOOK();
+    struct allocation a = ordered_on(per_thread(stream), &call, bytes, address);
+    while (allocation_pending(&a))
+        settle(&a, driver()->cuMemAllocFromPoolAsync_ptsz(address, bytes, pool, stream));
+    return a.result;
+}
+
+static CUresult free_on(CUstream stream, const struct call *call,
+                        __typeof__(cuMemFreeAsync) *forward, CUdeviceptr address)
+{
+    struct release r = release_of(call, DEVICE_POINTER_KINDS, address);
+    r.stream = stream;
+    r.stream_ordered = true;
+    while (release_pending(&r))
+        r.result = forward(r.address, stream);
+    return r.result;
+}
+
+CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream)
+{
+    ENTER_HOOK();
+    return free_on(stream, &call, driver()->cuMemFreeAsync, address);
+}
+
+CUresult cuMemFreeAsync_ptsz(CUdeviceptr address, CUstream stream)
+{
+    ENTER_HOOK();
+    return free_on(per_thread(stream), &call, driver()->cuMemFreeAsync_ptsz, address);
+}

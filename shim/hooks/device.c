@@ -1,0 +1,66 @@
+/* Device and managed memory. */
+#include "shim/driver.h"
+#include "shim/memory/allocation.h"
+#include "shim/memory/pitches.h"
+#include "shim/memory/release.h"
+
+CUresult cuMemAlloc_v2(CUdeviceptr *address, size_t bytes)
+{
+    ENTER_HOOK();
+    struct allocation a = allocation_of(&call, KIND_DEVICE, bytes, address);
+    while (allocation_pending(&a))
+        a.result = driver()->cuMemAlloc_v2(address, a.capacity);
+    return a.result;
+}
+
+static size_t area(size_t row_bytes, size_t height)
+{
+    size_t bytes;
+    return __builtin_mul_overflow(row_bytes, height, &bytes) ? SIZE_MAX : bytes;
+}
+
+/* Once the driver has shown a width's pitch, such a block is an ordinary one of so many rows. */
+CUresult cuMemAllocPitch_v2(CUdeviceptr *address, size_t *pitch, size_t width, size_t height,
+                            unsigned element_bytes)
+{
+    ENTER_HOOK();
+    if (!call.active || !address || !pitch || !height)
+        return driver()->cuMemAllocPitch_v2(address, pitch, width, height, element_bytes);
+    struct row_shape shape = {driver_current_device(), element_bytes, width};
+    size_t known_pitch = session.caching ? pitch_recall(shape) : 0;
+    size_t bytes = area(known_pitch ? known_pitch : width, height);
+    struct allocation a = allocation_of(&call, KIND_DEVICE, bytes, address);
+    if (known_pitch && bytes != SIZE_MAX) {
+        while (allocation_pending(&a))
+            a.result = driver()->cuMemAlloc_v2(address, a.capacity);
+        if (a.result == CUDA_SUCCESS)
+            *pitch = known_pitch;
+        return a.result;
+    }
+    while (allocation_pending(&a)) {
+        a.result = driver()->cuMemAllocPitch_v2(address, pitch, width, height, element_bytes);
+        if (a.result == CUDA_SUCCESS) {
+            a.bytes = a.capacity = *pitch * height;
+            pitch_learn(shape, *pitch);
+        }
+    }
+    return a.result;
+}
+
+CUresult cuMemAllocManaged(CUdeviceptr *address, size_t bytes, unsigned flags)
+{
+    ENTER_HOOK();
+    struct allocation a = allocation_of(&call, KIND_MANAGED, bytes, address);
+    while (allocation_pending(&a))
+        a.result = driver()->cuMemAllocManaged(address, bytes, flags);
+    return a.result;
+}
+
+CUresult cuMemFree_v2(CUdeviceptr address)
+{
+    ENTER_HOOK();
+    struct release r = release_of(&call, DEVICE_POINTER_KINDS, address);
+    while (release_pending(&r))
+        r.result = driver()->cuMemFree_v2(r.address);
+    return r.result;
+}

@@ -1,0 +1,148 @@
+/* Streams, events, and every version of every call that starts or ends a stream capture. */
+#include "shim/hooks/streams.h"
+#include "shim/driver.h"
+#include "shim/memory/eviction.h"
+#include "shim/memory/objects.h"
+#include "shim/memory/stream_captures.h"
+
+CUresult cuStreamCreate(CUstream *stream, unsigned flags)
+{
+    ENTER_HOOK();
+    struct retry retry = {.call = &call};
+    while (retry_pending(&retry))
+        retry.result = driver()->cuStreamCreate(stream, flags);
+    return objects_created(&call, OBJECT_STREAM, stream, retry.result);
+}
+
+CUresult cuStreamCreateWithPriority(CUstream *stream, unsigned flags, int priority)
+{
+    ENTER_HOOK();
+    struct retry retry = {.call = &call};
+    while (retry_pending(&retry))
+        retry.result = driver()->cuStreamCreateWithPriority(stream, flags, priority);
+    return objects_created(&call, OBJECT_STREAM, stream, retry.result);
+}
+
+/* Destroying a stream ends its capture. */
+static CUresult destroy_stream(const struct call *call, CUresult (*forward)(CUstream),
+                               CUstream stream)
+{
+    struct stream_capture *capture = call->active ? stream_captures_before_end(stream) : NULL;
+    objects_destroyed(call, stream);
+    CUresult result = forward(stream);
+    if (capture)
+        stream_captures_after_end(capture, result == CUDA_SUCCESS);
+    return result;
+}
+
+CUresult cuStreamDestroy(CUstream stream)
+{
+    ENTER_HOOK();
+    return destroy_stream(&call, driver()->cuStreamDestroy, stream);
+}
+
+CUresult cuStreamDestroy_v2(CUstream stream)
+{
+    ENTER_HOOK();
+    return destroy_stream(&call, driver()->cuStreamDestroy_v2, stream);
+}
+
+CUresult cuEventCreate(CUevent *event, unsigned flags)
+{
+    ENTER_HOOK();
+    struct retry retry = {.call = &call};
+    while (retry_pending(&retry))
+        retry.result = driver()->cuEventCreate(event, flags);
+    return objects_created(&call, OBJECT_EVENT, event, retry.result);
+}
+
+CUresult cuEventDestroy(CUevent event)
+{
+    ENTER_HOOK();
+    objects_destroyed(&call, event);
+    return driver()->cuEventDestroy(event);
+}
+
+CUresult cuEventDestroy_v2(CUevent event)
+{
+    ENTER_HOOK();
+    objects_destroyed(&call, event);
+    return driver()->cuEventDestroy_v2(event);
+}
+
+CUresult cuStreamBeginCapture(CUstream stream)
+{
+    ENTER_HOOK();
+    stream_captures_before_begin(&call);
+    return stream_captures_after_begin(&call, stream, driver()->cuStreamBeginCapture(stream));
+}
+
+CUresult cuStreamBeginCapture_ptsz(CUstream stream)
+{
+    ENTER_HOOK();
+    stream_captures_before_begin(&call);
+    return stream_captures_after_begin(&call, per_thread(stream),
+                                       driver()->cuStreamBeginCapture_ptsz(stream));
+}
+
+CUresult cuStreamBeginCapture_v2(CUstream stream, CUstreamCaptureMode mode)
+{
+    ENTER_HOOK();
+    stream_captures_before_begin(&call);
+    return stream_captures_after_begin(&call, stream,
+                                       driver()->cuStreamBeginCapture_v2(stream, mode));
+}
+
+CUresult cuStreamBeginCapture_v2_ptsz(CUstream stream, CUstreamCaptureMode mode)
+{
+    ENTER_HOOK();
+    stream_captures_before_begin(&call);
+    return stream_captures_after_begin(&call, per_thread(stream),
+                                       driver()->cuStreamBeginCapture_v2_ptsz(stream, mode));
+}
+
+CUresult cuStreamBeginCaptureToGraph(CUstream stream, CUgraph graph,
+                                     const CUgraphNode *dependencies, const CUgraphEdgeData *edges,
+                                     size_t count, CUstreamCaptureMode mode)
+{
+    ENTER_HOOK();
+    stream_captures_before_begin(&call);
+    return stream_captures_after_begin(
+        &call, stream,
+        driver()->cuStreamBeginCaptureToGraph(stream, graph, dependencies, edges, count, mode));
+}
+
+CUresult cuStreamBeginCaptureToGraph_ptsz(CUstream stream, CUgraph graph,
+                                          const CUgraphNode *dependencies,
+                                          const CUgraphEdgeData *edges, size_t count,
+                                          CUstreamCaptureMode mode)
+{
+    ENTER_HOOK();
+    stream_captures_before_begin(&call);
+    return stream_captures_after_begin(&call, per_thread(stream),
+                                       driver()->cuStreamBeginCaptureToGraph_ptsz(
+                                           stream, graph, dependencies, edges, count, mode));
+}
+
+/* Some errors end the capture and some do not, so the driver is asked. */
+static CUresult end_capture(const struct call *call, __typeof__(cuStreamEndCapture) *forward,
+                            CUstream stream, CUgraph *graph)
+{
+    struct stream_capture *capture = call->active ? stream_captures_before_end(stream) : NULL;
+    CUresult result = forward(stream, graph);
+    if (capture)
+        stream_captures_after_end(capture, result == CUDA_SUCCESS || !stream_is_capturing(stream));
+    return result;
+}
+
+CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph)
+{
+    ENTER_HOOK();
+    return end_capture(&call, driver()->cuStreamEndCapture, stream, graph);
+}
+
+CUresult cuStreamEndCapture_ptsz(CUstream stream, CUgraph *graph)
+{
+    ENTER_HOOK();
+    return end_capture(&call, driver()->cuStreamEndCapture_ptsz, per_thread(stream), graph);
+}

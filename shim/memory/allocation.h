@@ -1,0 +1,43 @@
+/* An allocation of any kind, from the cache or the driver. The hook makes the driver's call as
+ * often as it is asked to: never after a hit, and twice if the first try finds no memory.
+ *
+ *     struct allocation a = allocation_of(&call, KIND_DEVICE, bytes, address);
+ *     while (allocation_pending(&a))
+ *         a.result = driver()->cuMemAlloc_v2(address, a.capacity);
+ *     return a.result; */
+#pragma once
+
+#include "shim/memory/eviction.h"
+#include "shim/session.h"
+
+struct allocation {
+    const struct call *call;
+    enum memory_kind kind;
+    unsigned flags;
+    uint64_t bytes;
+    void *out; /* the program's 64-bit result; for a registration, its address */
+    CUstream stream;
+    bool unseen;        /* not memory yet, or not the program's to free: only forward */
+    bool on_host;       /* implied for pinned and registered memory */
+    bool device_chosen; /* else it is the current context's */
+    int device;
+
+    uint64_t capacity; /* for the driver's call */
+    CUresult result;
+
+    /* Private. */
+    enum { ALLOCATION_NEW, ALLOCATION_FORWARDED, ALLOCATION_ASKED, ALLOCATION_RETRIED } stage;
+    int watch;
+    struct context *context;
+    struct place *charged;
+    struct stack *stack;
+    uint64_t charged_bytes, asked_at, returned_before;
+};
+
+static inline struct allocation allocation_of(const struct call *call, enum memory_kind kind,
+                                              uint64_t bytes, void *out)
+{
+    return (struct allocation){.call = call, .kind = kind, .bytes = bytes, .out = out};
+}
+
+bool allocation_pending(struct allocation *allocation);

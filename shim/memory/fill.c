@@ -1,0 +1,47 @@
+#include "shim/memory/fill.h"
+
+#include "shim/driver.h"
+#include "shim/memory/contexts.h"
+#include "shim/output/log.h"
+#include "shim/session.h"
+
+#include <string.h>
+
+/* NaN as a float of any width, and -1 as an integer. */
+#define POISON_BYTE 0xFF
+
+/* On a stream of its own, so that it waits for none of the program's work. */
+static bool fill_on_device(const struct context *context, CUdeviceptr address, size_t bytes,
+                           unsigned char value)
+{
+    struct visit visit;
+    CUstream stream = context->fill_stream;
+    if (!stream || !context_visit(context, &visit))
+        return false;
+    bool filled = driver()->cuMemsetD8Async(address, value, bytes, stream) == CUDA_SUCCESS &&
+                  driver()->cuStreamSynchronize(stream) == CUDA_SUCCESS;
+    context_leave(&visit);
+    return filled;
+}
+
+void fill_block(const struct block *block)
+{
+    static atomic_flag warned = ATOMIC_FLAG_INIT;
+    unsigned char value = session.options.fill == FILL_POISON ? POISON_BYTE : 0;
+    struct context *context = block->context;
+    /* The release of a primary context seldom ends it, so it is worth waiting for. */
+    context->references++;
+    while (context->closing && !context->dead)
+        lock_pause(&ledger.lock);
+    if (context_hold(context)) {
+        ledger_unlock();
+        if (block->on_host)
+            memset((void *)block->address, value, block->bytes);
+        else if (!fill_on_device(context, block->address, block->bytes, value) &&
+                 !atomic_flag_test_and_set(&warned))
+            log_line("CUPOOL_FILL: the driver refused to fill a block, which is left as it is");
+        ledger_lock();
+        context_unhold(context);
+    }
+    context_unreference(context);
+}

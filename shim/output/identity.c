@@ -1,0 +1,146 @@
+#include "shim/output/identity.h"
+
+#include "shim/session.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#define MAX_SETTINGS 32
+#define DEFAULT_NAME "program"
+
+struct identity identity;
+
+static char *start_folder;
+static char host[HOST_NAME_MAX + 1];
+static struct setting settings[MAX_SETTINGS + 1];
+
+static void note_settings(void)
+{
+    static union {
+        struct size_option size;
+        char path[PATH_MAX];
+    } scratch;
+    struct setting *next = settings;
+    for (size_t i = 0; i < OPTION_COUNT && i < MAX_SETTINGS; i++) {
+        char variable[64];
+        snprintf(variable, sizeof variable, OPTION_PREFIX "%s", OPTION_TABLE[i].name);
+        const char *value = getenv(variable);
+        if (value && *value && !OPTION_TABLE[i].parse(value, &scratch) &&
+            (next->value = strdup(value)))
+            next++->name = OPTION_TABLE[i].name;
+    }
+}
+
+void identity_note_start(void)
+{
+    const char *program = strdup(program_invocation_short_name);
+    identity.process.program = program && *program ? program : DEFAULT_NAME;
+    identity.process.settings = settings;
+    start_folder = getcwd(NULL, 0);
+    note_settings();
+}
+
+/* The innermost launcher first: torchrun under Slurm has a rank of its own. */
+static int find_rank(void)
+{
+    static const char *const variables[] = {"RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK",
+                                            "SLURM_PROCID"};
+    for (size_t i = 0; i < sizeof variables / sizeof *variables; i++) {
+        const char *text = getenv(variables[i]);
+        char *end = NULL;
+        long rank = text ? strtol(text, &end, 10) : -1;
+        if (rank >= 0 && rank <= INT_MAX && end != text && !*end)
+            return (int)rank;
+    }
+    return -1;
+}
+
+/* Writes what the pattern after a % stands for, and returns the pattern's last character. */
+static const char *expand_one(FILE *out, const char *at)
+{
+    const struct process_figures *process = &identity.process;
+    if (*at == 'e') {
+        fputs(process->program, out);
+    } else if (*at == 'p') {
+        fprintf(out, "%d", process->pid);
+    } else if (*at == 'h') {
+        fputs(process->host, out);
+    } else if (*at == 'r') {
+        fprintf(out, "%d", process->rank < 0 ? 0 : process->rank);
+    } else if (*at == 'q') {
+        const char *end = strchr(at, '}');
+        char name[256];
+        snprintf(name, sizeof name, "%.*s", (int)(end - at - 2), at + 2);
+        const char *value = getenv(name);
+        fputs(value ? value : "", out);
+        return end;
+    } else {
+        fputc(*at, out);
+    }
+    return at;
+}
+
+/* Frees `path`. */
+static char *make_absolute(char *path)
+{
+    char *absolute;
+    if (!path || *path == '/' || !start_folder ||
+        asprintf(&absolute, "%s/%s", start_folder, path) < 0)
+        return path;
+    free(path);
+    return absolute;
+}
+
+static char *expand(const char *pattern)
+{
+    if (!*pattern || strcmp(pattern, "/dev/null") == 0)
+        return NULL;
+    char *path = NULL;
+    size_t size;
+    FILE *out = open_memstream(&path, &size);
+    if (!out)
+        return NULL;
+    for (const char *at = pattern; *at; at++)
+        if (*at == '%')
+            at = expand_one(out, at + 1);
+        else
+            fputc(*at, out);
+    fclose(out);
+    return make_absolute(path);
+}
+
+static char *find_command(void)
+{
+    Dl_info self;
+    char *given = dladdr(&identity, &self) ? make_absolute(strdup(self.dli_fname)) : NULL;
+    char *library = given ? realpath(given, NULL) : NULL, *command = NULL;
+    if (library) {
+        *strrchr(library, '/') = '\0';
+        if (asprintf(&command, "%s/../bin/cupool", library) < 0)
+            command = NULL;
+    }
+    free(given);
+    free(library);
+    return command;
+}
+
+void identity_settle(void)
+{
+    const struct options *options = &session.options;
+    gethostname(host, sizeof host - 1);
+    identity.process.host = host;
+    identity.process.pid = getpid();
+    identity.process.rank = find_rank();
+    identity.process.started = time(NULL);
+    identity.capture_path = expand(options->output);
+    identity.trace_path = expand(options->trace);
+    if (strcmp(options->log, "stderr") != 0 && strcmp(options->log, "/dev/stderr") != 0)
+        identity.log_path = expand(options->log);
+    if (*options->suppress)
+        identity.suppressions_path = make_absolute(strdup(options->suppress));
+    identity.command_path = find_command();
+}

@@ -1,0 +1,16 @@
+/* Who this process is, and the paths of its files. */
+#pragma once
+
+#include "tracker/capture.h"
+
+/* Each is absolute, or NULL for none. */
+extern struct identity {
+    struct process_figures process;
+    char *capture_path, *log_path, *trace_path, *suppressions_path, *command_path;
+} identity;
+
+/* At load: what the program may change later, such as its folder. */
+void identity_note_start(void);
+
+/* At the first use of CUDA: what a launcher or a fork may have changed since, such as the rank. */
+void identity_settle(void);

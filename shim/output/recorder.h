@@ -1,0 +1,24 @@
+/* Writes captures: while the program runs, on request, and at the end. Call with no lock held. */
+#pragma once
+
+#include <stdbool.h>
+
+void recorder_start(void);
+
+/* After an allocation: the first one is saved at once, for a job that dies early. */
+void recorder_note_allocation(void);
+
+/* To CUPOOL_OUTPUT if `path` is NULL. Returns 0 or an errno value. */
+int recorder_save(const char *path, const char *reason);
+
+/* Has the recorder's thread save, and waits a limited time. Safe in a signal handler. */
+void recorder_save_before_dying(void);
+
+/* Saves the last capture and prints the report. Returns whether the user's code leaked. */
+bool recorder_finish(void);
+
+/* Prints the explanation of an event. False if the command could not. */
+bool recorder_explain_event(int event);
+
+/* A sentence for the report, which must last. */
+void recorder_set_notice(const char *notice);

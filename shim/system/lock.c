@@ -1,0 +1,30 @@
+#include "shim/system/lock.h"
+
+#include "shim/system/clock.h"
+
+#define FIRST_SPINS 8U
+#define LAST_SPINS 256U
+#define NAP_NS (20 * MICROSECOND)
+
+/* Backing off lets the holder keep the guarded data in its own cache for several calls. */
+void lock_acquire_contended(struct lock *lock)
+{
+    unsigned spins = FIRST_SPINS;
+    do {
+        if (spins > LAST_SPINS) {
+            clock_sleep(NAP_NS);
+            continue;
+        }
+        for (unsigned i = 0; i < spins; i++)
+            cpu_relax();
+        spins *= 2;
+    } while (atomic_load_explicit(&lock->held, memory_order_relaxed) ||
+             atomic_exchange_explicit(&lock->held, true, memory_order_acquire));
+}
+
+void lock_pause(struct lock *lock)
+{
+    lock_release(lock);
+    clock_sleep(NAP_NS);
+    lock_acquire(lock);
+}

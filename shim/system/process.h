@@ -1,0 +1,20 @@
+/* Facts about this process, from the kernel and the loader. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Physical memory, or the control group's limit if that is lower. */
+uint64_t process_ram_bytes(void);
+
+/* Whether a loaded library's file name begins with `prefix`. Takes the loader's lock. */
+bool process_has_library(const char *prefix);
+
+/* Whether the path of some mapping contains `text`. */
+bool process_maps_file(const char *text);
+
+/* Whether every page of the range is private anonymous memory. */
+bool process_range_is_anonymous(uintptr_t start, uintptr_t end);
+
+/* The count of threads that still run, if the main thread has ended; else -1. */
+int process_threads_outliving_main(void);

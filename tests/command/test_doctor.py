@@ -34,6 +34,12 @@ def test_no_driver(sim, tmp_path):
     assert (outcome(run, "library"), outcome(run, "hooks")) == ("ok", "skipped")
 
 
+@pytest.mark.slow
+def test_fence_probe_notices_a_free_that_waits(sim):
+    run = sim.bare(COMMAND, "run", "--free=wait", COMMAND, "doctor", "--probe", "fence", status=1)
+    assert "still waited" in run.stdout
+
+
 def test_no_python_is_no_failure(sim, tmp_path):
     run = sim.bare(COMMAND, "doctor", env={"PATH": tmp_path})
     assert outcome(run, "Python frames") == "skipped"

@@ -1,9 +1,12 @@
 add_library(cupool_command_base STATIC command.c environment.c flags.c layout.c)
 target_link_libraries(cupool_command_base PUBLIC cupool_options cupool_report)
 
-add_library(cupool_replay STATIC replay/fields.c replay/replay.c replay/trace.c)
-target_link_libraries(cupool_replay
-  PUBLIC cupool_command_base PRIVATE cupool_pool report_dependencies uthash)
+# The pool is compiled again: the library's copy may be link-time bytecode, which a plain link
+# cannot always read.
+get_target_property(pool_sources cupool_pool SOURCES)
+list(TRANSFORM pool_sources PREPEND ${PROJECT_SOURCE_DIR}/shim/)
+add_library(cupool_replay STATIC replay/fields.c replay/replay.c replay/trace.c ${pool_sources})
+target_link_libraries(cupool_replay PUBLIC cupool_command_base PRIVATE report_dependencies uthash)
 
 add_executable(cupool_command
   main.c help.c run.c replay/print.c replay/subcommand.c

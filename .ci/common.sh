@@ -3,7 +3,7 @@
 # shellcheck source=tools/setup.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../tools/setup.sh"
 
-export PIP_CONSTRAINT=.ci/constraints.txt
+export PIP_CONSTRAINT=file://${PWD// /%20}/.ci/constraints.txt # pip splits a path at spaces
 failed_checks=()
 
 # own_files PATTERN...: the project's files, committed or not, less what it keeps from others.

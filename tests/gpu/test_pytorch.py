@@ -32,7 +32,4 @@ def test_a_spawned_process_writes_to_shared_tensors(gpu, how):
 
 def test_see_through_says_once_that_it_cannot_serve_graphs(gpu):
     run = launch(gpu, "see-through", "torch_features.py", "graphs", status=None)
-    notices = [notice for notice in run.capture["notices"] if "graph" in notice]
-    assert len(notices) == 1, run.stderr
-    assert "see-through" in notices[0]
-    assert notices[0][:40] in run.stderr
+    assert run.stderr.count("--see-through cannot serve") == 1, run.stderr

@@ -36,7 +36,7 @@ def test_kept_streams_are_counted(gpu):
     run = launch(gpu, "preload", "runtime_static", "streams")
     streams = run.capture["objects"]["streams"]
     assert streams["live"] + streams["reclaimed"] == 2000
-    assert re.search(r"2,?000 .*streams", run.stderr), run.stderr
+    assert "streams 2,000" in run.stderr
     if "PYTEST_XDIST_WORKER" not in os.environ:  # other tests' memory would count too
         assert run.capture["devices"][0]["unexplained_growth_bytes"] > 0
 

@@ -37,6 +37,7 @@ CUresult cuMemAllocPitch_v2(CUdeviceptr *address, size_t *pitch, size_t width, s
             *pitch = known_pitch;
         return a.result;
     }
+    a.size_unknown = true;
     while (allocation_pending(&a)) {
         a.result = driver()->cuMemAllocPitch_v2(address, pitch, width, height, element_bytes);
         if (a.result == CUDA_SUCCESS) {

@@ -50,7 +50,7 @@ static struct block *take_idle(const struct allocation *a, struct context *conte
         return NULL;
     if (a->kind == KIND_REGISTERED)
         return registrations_take(context, address_of(a), a->bytes, a->flags);
-    if (!is_pooled(a) || a->flags >= POOL_VARIANTS ||
+    if (!is_pooled(a) || a->size_unknown || a->flags >= POOL_VARIANTS ||
         (!a->on_host && !place_admits(&ledger.devices[context->device], a->bytes)))
         return NULL;
     return block_of(pool_take(cache_of(a, context), a->flags, a->bytes));

@@ -17,6 +17,7 @@ struct allocation {
     uint64_t bytes;
     void *out; /* the program's 64-bit result; for a registration, its address */
     CUstream stream;
+    bool size_unknown;  /* until the driver answers, so that no idle block can serve it */
     bool unseen;        /* not memory yet, or not the program's to free: only forward */
     bool on_host;       /* implied for pinned and registered memory */
     bool device_chosen; /* else it is the current context's */

@@ -2,6 +2,7 @@
 #define CUPOOL_API __attribute__((visibility("default")))
 #include "shim/include/cupool.h"
 
+#include "shim/memory/check.h"
 #include "shim/memory/eviction.h"
 #include "shim/memory/places.h"
 #include "shim/output/identity.h"
@@ -138,4 +139,10 @@ int cupool_snapshot(const char *path)
     if (session.state != SESSION_RUNNING)
         return ENODATA;
     return path || identity.capture_path ? recorder_save(path, "snapshot") : EINVAL;
+}
+
+const char *cupool_check(void)
+{
+    ENTER_HOOK();
+    return call.active && session.state == SESSION_RUNNING ? ledger_check() : NULL;
 }

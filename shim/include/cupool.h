@@ -59,6 +59,10 @@ CUPOOL_API int cupool_set_max_cached(int device, uint64_t bytes);
  * ENODATA before the first use of CUDA. */
 CUPOOL_API int cupool_snapshot(const char *path);
 
+/* For tests: NULL if cupool's records agree with each other, else what is wrong. It visits every
+ * block, and no other thread may be in a driver call. */
+CUPOOL_API const char *cupool_check(void);
+
 #ifdef __cplusplus
 }
 #endif

@@ -52,6 +52,11 @@ static inline bool block_has_node(const struct block *block)
     return block->context && (block->kind == KIND_DEVICE || block->kind == KIND_PINNED);
 }
 
+static inline uint64_t block_reserved_bytes(const struct block *block)
+{
+    return block_has_node(block) ? block->node.capacity : block->bytes;
+}
+
 static inline struct block *block_of(struct pool_node *node)
 {
     return node ? (struct block *)(void *)((char *)node - offsetof(struct block, node)) : NULL;

@@ -12,11 +12,6 @@
 
 struct ledger ledger;
 
-static uint64_t reserved_size(const struct block *block)
-{
-    return block_has_node(block) ? block->node.capacity : block->bytes;
-}
-
 /* Each change is signed, in two's complement. */
 static void add_live(struct account *account, uint64_t bytes, uint64_t blocks)
 {
@@ -46,7 +41,7 @@ static void change_live(const struct block *block, int64_t sign)
 static void change_idle(const struct block *block, int64_t sign)
 {
     struct account *account = &place_of(block)->account;
-    uint64_t bytes = (uint64_t)sign * reserved_size(block);
+    uint64_t bytes = (uint64_t)sign * block_reserved_bytes(block);
     account->idle_bytes += bytes;
     account->idle_blocks += (uint64_t)sign;
     ledger.total.idle_bytes += bytes;
@@ -56,7 +51,7 @@ static void change_idle(const struct block *block, int64_t sign)
 static void change_reserved(const struct block *block, int64_t sign)
 {
     struct place *place = place_of(block);
-    uint64_t bytes = (uint64_t)sign * reserved_size(block);
+    uint64_t bytes = (uint64_t)sign * block_reserved_bytes(block);
     add_reserved(&place->account, bytes);
     add_reserved(&ledger.total, bytes);
     if (!block_has_node(block) && is_resident(block->kind)) {
@@ -92,7 +87,7 @@ bool ledger_list(struct block *block)
 bool ledger_add(struct block *block)
 {
     change_reserved(block, 1);
-    place_of(block)->taken_since_sample += reserved_size(block);
+    place_of(block)->taken_since_sample += block_reserved_bytes(block);
     if (block->context)
         block->context->references++;
     return ledger_list(block);

@@ -138,7 +138,8 @@ bool page_watch_is_stale(int watch)
 bool page_watch_is_intact(int watch)
 {
     struct slot *slot = &watcher.slots[watch];
-    struct uffdio_writeprotect probe = {.range = {slot->start, slot->end - slot->start}};
+    /* The kernel refuses while any watched range is changing, so one page tells as much as all. */
+    struct uffdio_writeprotect probe = {.range = {slot->start, (uint64_t)getpagesize()}};
     if (ioctl(watcher.fd, UFFDIO_WRITEPROTECT, &probe) != 0)
         slot->stale = true;
     return !page_watch_is_stale(watch);

@@ -115,6 +115,15 @@ void call_leave(const struct call *call)
     errno = call->saved_errno;
 }
 
+static void shut_down(void)
+{
+    pthread_mutex_lock(&lock);
+    if (phase == RUNNING)
+        controls_write_counts();
+    phase = SHUT_DOWN;
+    pthread_mutex_unlock(&lock);
+}
+
 CUresult cuInit(unsigned flags)
 {
     ENTER(NEEDS_NOTHING);
@@ -126,6 +135,8 @@ CUresult cuInit(unsigned flags)
         return CUDA_ERROR_INVALID_VALUE;
     if (!settings.devices)
         return CUDA_ERROR_NO_DEVICE;
+    if (phase == LOADED && atexit(shut_down) != 0)
+        return CUDA_ERROR_OUT_OF_MEMORY;
     phase = RUNNING;
     return CUDA_SUCCESS;
 }
@@ -142,14 +153,4 @@ CUresult cuDriverGetVersion(int *version)
 bool driver_has_shut_down(void)
 {
     return phase == SHUT_DOWN;
-}
-
-/* The loader runs this after the destructors of every library that links the driver. */
-__attribute__((destructor)) static void shut_down(void)
-{
-    pthread_mutex_lock(&lock);
-    if (phase == RUNNING)
-        controls_write_counts();
-    phase = SHUT_DOWN;
-    pthread_mutex_unlock(&lock);
 }

@@ -171,7 +171,7 @@ CUresult cuCtxAttach(CUcontext *attached, unsigned flags)
     ENTER(NEEDS_CONTEXT);
     if (!attached || flags)
         return CUDA_ERROR_INVALID_VALUE;
-    context_current()->references++;
+    context_current()->references += !context_current()->is_primary;
     *attached = (CUcontext)context_current();
     return CUDA_SUCCESS;
 }
@@ -181,6 +181,8 @@ CUresult cuCtxDetach(CUcontext handle)
     ENTER(NEEDS_DRIVER);
     struct context *context = context_current();
     TRY(context_alive((CUcontext)context == handle ? context : NULL));
+    if (context->is_primary)
+        return CUDA_SUCCESS;
     if (context->references <= 1)
         return destroy(handle);
     context->references--;
@@ -194,9 +196,9 @@ static CUresult check_query(const void *answer, const struct context *context)
 
 CUresult cuCtxGetId(CUcontext handle, unsigned long long *id)
 {
-    ENTER(NEEDS_INIT);
+    ENTER(NEEDS_DRIVER);
     struct context *context = context_named(handle);
-    TRY(check_query(id, context));
+    TRY(id ? context_status(context) : CUDA_ERROR_INVALID_VALUE);
     *id = context->id;
     return CUDA_SUCCESS;
 }

@@ -89,7 +89,7 @@ CUresult cuCtxSetCurrent(CUcontext handle)
 
 CUresult cuCtxGetCurrent(CUcontext *current)
 {
-    ENTER(NEEDS_INIT);
+    ENTER(NEEDS_DRIVER);
     if (!current)
         return CUDA_ERROR_INVALID_VALUE;
     *current = (CUcontext)context_current();

@@ -54,6 +54,8 @@ static CUresult describe(CUresult code, const char **text, bool by_name)
     if (!text)
         return CUDA_ERROR_INVALID_VALUE;
     *text = NULL;
+    if (driver_has_shut_down())
+        return CUDA_ERROR_DEINITIALIZED;
     for (size_t i = 0; i < sizeof ERRORS / sizeof *ERRORS; i++)
         if (ERRORS[i].code == code)
             *text = by_name ? ERRORS[i].name : ERRORS[i].description;

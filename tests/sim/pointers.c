@@ -94,7 +94,8 @@ static struct answer answer_for_unknown(CUpointer_attribute attribute, CUdevicep
 {
     struct answer answer =
         answer_for(&(struct block){.device = CU_DEVICE_INVALID}, attribute, address);
-    if (attribute != CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL)
+    if (attribute != CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL &&
+        attribute != CU_POINTER_ATTRIBUTE_HOST_POINTER)
         answer.value = 0;
     return answer;
 }

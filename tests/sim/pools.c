@@ -205,12 +205,16 @@ static CUresult run_free(const struct work *work, struct context *context)
 static CUresult free_in_order(CUdeviceptr address, CUstream handle)
 {
     struct stream *stream;
+    if (address && !block_at(address))
+        return CUDA_ERROR_INVALID_VALUE;
     TRY(stream_for_work(handle, &stream));
     if (!address)
         return CUDA_SUCCESS;
     struct block *block = block_to_free(address);
     if (!block || !block_is_freeable(block) || (stream->capture && block->kind != KIND_ASYNC))
         return CUDA_ERROR_INVALID_VALUE;
+    if (block->kind == KIND_MANAGED)
+        return CUDA_ERROR_NOT_SUPPORTED;
     if (stream->capture && stream->capture->is_invalidated)
         return CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
     block->is_dying = true;

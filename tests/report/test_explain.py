@@ -127,7 +127,7 @@ def test_out_of_memory_names_the_holders_on_that_device(request_bytes):
     text = event_text(capture, capture.event(*failure, MAIN, bytes=request_bytes, memory=memory))
     assert f"({request_bytes} bytes)" in text
     assert "1 MiB free of 1 GiB; this process has 99 MiB live and 0 B idle" in text
-    assert text.endswith("held by: 99 MiB 100% helper /src/lib.c:12")
+    assert text.endswith("held by: 99 MiB 100% helper /src/lib.c:12 < set lib.c:20 < main app.c:40")
 
 
 def test_a_double_free_names_three_lines():

@@ -4,10 +4,18 @@ import json
 import os
 import pty
 import subprocess
+from pathlib import Path
 
 import pytest
 from harness import COMMAND, MiB, cupool, json_report
 from report.captures import MAIN, Capture, flat, native, rise
+
+
+def test_a_recorded_capture_of_format_1():
+    """Of a Python script on the simulated driver, so its times mean nothing."""
+    recorded = Path(__file__).with_name("recorded")
+    done = cupool("report", recorded / "format1.json", env={"LC_ALL": "C"})
+    assert done.stdout == (recorded / "format1.txt").read_text()
 
 
 def at(function, line=1, folder="/src"):

@@ -64,6 +64,7 @@ def test_unfreed_memory_from_python(inner, holder):
     [
         ([native("libcudart_static_4d8b33"), native("__cudart12"), native("cudaMalloc")], None),
         ([native(None), native(None), native("cudaMalloc")], None),
+        ([native("libcudart_static_4d8b33"), native("cudaGraphInstantiate")], None),
         ([native("cudaMalloc"), native("thrust::device_vector::device_vector")], None),
         ([native("operator()", "/usr/local/cuda/include/cccl/thrust/mr/pool.h", 3)], None),
         ([native("construct", "/usr/include/c++/12/bits/new_allocator.h", 3)], None),

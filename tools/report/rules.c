@@ -218,20 +218,28 @@ static bool is_generated_python(const struct call_stack *stack, size_t index)
            stack->frames[index]->owner != CODE_SYSTEM;
 }
 
+/* Whether `frame`, which called `inner`, is where a statically linked library was entered. */
+static bool is_entry_point(const struct frame *frame, const struct frame *inner)
+{
+    struct frame unused;
+    if (frame->module != inner->module)
+        return false;
+    if (frame->holder)
+        return APPLY(static_library_rules, frame->function, &unused);
+    return starts_with(frame->function, "cuda") && !starts_with(frame->function, "cuda::") &&
+           (frame->owner == CODE_SYSTEM || starts_with(inner->function, "libcudart_static_"));
+}
+
 /* A static library's inner frames may have no names, or names that no table knows. They are those
- * without a source line that run up to one of its entry points in the same binary. */
+ * without a source line that run up to one of its entry points. */
 static size_t past_static_libraries(const struct call_stack *stack)
 {
     size_t past = 0;
     for (size_t i = 0; i < stack->count; i++) {
         const struct frame *frame = stack->frames[i];
-        struct frame unused;
         if (frame->python || (frame->owner == CODE_USER && *frame->file))
             break;
-        bool entry_point = (frame->owner == CODE_SYSTEM && starts_with(frame->function, "cuda") &&
-                            !starts_with(frame->function, "cuda::")) ||
-                           (frame->holder && APPLY(static_library_rules, frame->function, &unused));
-        if (entry_point && i && stack->frames[i - 1]->module == frame->module)
+        if (i && is_entry_point(frame, stack->frames[i - 1]))
             past = i + 1;
     }
     return past;

@@ -11,18 +11,20 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { PATH_WIDTH = 32, CALLER_WIDTH = 40, MAX_SOURCE_BYTES = 16 << 20 };
+enum { PATH_WIDTH = 32, CALLER_WIDTH = 40, SHORTEST_CALLER = 12, MAX_SOURCE_BYTES = 16 << 20 };
 
-/* Relative to the current folder if it lies there, and cut to the last folders that fit. */
+/* Relative to the current folder if it lies there, and if still long, cut to its last folder. */
 static const char *short_path(const char *path)
 {
     char folder[PATH_MAX];
     size_t length = getcwd(folder, sizeof folder) ? strlen(folder) : 0;
     if (length > 1 && starts_with(path, folder) && path[length] == '/')
         path += length + 1;
-    for (const char *slash; strlen(path) > PATH_WIDTH && (slash = strchr(path, '/'));)
-        path = slash + 1;
-    return path;
+    const char *name = base_name(path);
+    if (strlen(path) <= PATH_WIDTH || name == path)
+        return path;
+    const char *slash = memrchr(path, '/', (size_t)(name - 1 - path));
+    return slash && strlen(slash + 1) <= PATH_WIDTH ? slash + 1 : name;
 }
 
 static void put_frame(struct text *text, const struct frame *frame, enum style style,
@@ -69,8 +71,12 @@ void put_callers(struct text *text, const struct call_stack *stack, const char *
         size_t function = strlen(frame->function);
         size_t location = strlen(*file ? file : base_name(frame->module)) + strlen(" :12345");
         size_t width = (function < CALLER_WIDTH ? function : CALLER_WIDTH) + location;
-        if (strlen(" < ") + width + strlen(more) > text_room(text)) {
-            put(text, DIM, "%s", text_room(text) >= strlen(more) ? more : "");
+        size_t marks = strlen(" < ") + (next_caller(stack, i) < stack->count ? strlen(more) : 0);
+        size_t room = text_room(text) > marks ? text_room(text) - marks : 0;
+        if (i == first && width > room && room >= location + SHORTEST_CALLER)
+            width = room;
+        if (width > room) {
+            put(text, DIM, "%s", i == first ? "" : more);
             return;
         }
         put(text, DIM, "%s", i == first ? lead : " < ");

@@ -36,11 +36,21 @@ static void put_place_and_holder(struct text *text, const struct site *line, siz
         put(text, PLAIN, " via %s", holder);
 }
 
+/* One line of code may be listed twice: for the callers that make it grow, and for the rest. */
+static void put_tagged_place(struct text *text, const struct site *line, size_t reserve)
+{
+    const char *tag = line->growing && site_is_alarm(line) ? " (growing)" : "";
+    put_place_and_holder(text, line, reserve + strlen(tag));
+    put(text, YELLOW, "%s", tag);
+}
+
 void print_holding(struct text *text, const struct site *line, uint64_t bytes, uint64_t total)
 {
     put(text, PLAIN, "%11s %4.0f%%  ", human_bytes(bytes).text,
         100 * (double)bytes / (double)(total > bytes ? total : bytes));
-    put_place_and_holder(text, line, 0);
+    put_tagged_place(text, line, 0);
+    if (line->stack_count == 1)
+        put_callers(text, &line->stack, " < ");
     end_line(text);
 }
 
@@ -224,7 +234,7 @@ void print_activity(struct text *text, const struct site *line, bool lifetimes)
         snprintf(outcome, sizeof outcome, "%s in the driver",
                  human_time(figures->driver_alloc_ns + figures->driver_free_ns).text);
     put(text, PLAIN, "%11s  ", human_count(figures->allocs).text);
-    put_place_and_holder(text, line, strlen(outcome) + 2);
+    put_tagged_place(text, line, strlen(outcome) + 2);
     put_wrapped(text, PLAIN, ACTIVITY_INDENT, "  %s", outcome);
     end_line(text);
     char title[32];

@@ -21,7 +21,7 @@ static const struct rule library_rules[] = {
     {"^libstdc++ ^libc++ ^libgcc_s ^libgomp ^libomp. ^libgfortran", CODE_SYSTEM, NULL},
     {"^libasan. ^libtsan. ^libclang_rt.", CODE_SYSTEM, NULL},
     {"^python$ ^python3 ^libpython3 ^platform-python", CODE_INTERPRETER, NULL},
-    {"^_ctypes. ^libffi. ^libffi- ^_cffi_backend.", CODE_INTERPRETER, NULL},
+    {"^libboost_python ^_ctypes. ^libffi. ^libffi- ^_cffi_backend.", CODE_INTERPRETER, NULL},
     {"^libcublas", CODE_PACKAGE, "cuBLAS"},
     {"^libcudnn", CODE_PACKAGE, "cuDNN"},
     {"^libcufft", CODE_PACKAGE, "cuFFT"},

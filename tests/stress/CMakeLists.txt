@@ -7,3 +7,5 @@ function(cupool_stress_program name)
 endfunction()
 
 cupool_stress_program(soak soak.c)
+cupool_stress_program(model
+  model/blocks.c model/contexts.c model/copies.c model/main.c model/objects.c model/queries.c)

@@ -1,7 +1,8 @@
 enable_language(ASM)
 
 add_library(cupool_options STATIC options/options.c options/values.c)
-add_library(cupool_pool STATIC pool/check.c pool/pool.c pool/shelf.c)
+add_library(cupool_pool STATIC pool/check.c pool/chunks.c pool/pool.c pool/shelf.c)
+target_link_libraries(cupool_pool PRIVATE uthash)
 
 file(GLOB shim_sources CONFIGURE_DEPENDS *.c hooks/*.c hooks/*.S memory/*.c output/*.c system/*.c)
 add_library(cupool SHARED ${shim_sources})
@@ -12,6 +13,9 @@ target_compile_options(cupool PRIVATE -ftls-model=initial-exec -fno-plt)
 # exit handlers and threads must outlive a dlclose.
 target_link_options(cupool PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-Bsymbolic LINKER:-z,nodelete)
+if(NOT CUPOOL_SANITIZE)
+  target_link_options(cupool PRIVATE LINKER:--no-undefined)
+endif()
 set_target_properties(cupool PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

@@ -65,7 +65,7 @@ static void resolve(void *library)
     pthread_mutex_unlock(&publishing);
 }
 
-const struct driver *driver_load(void)
+__attribute__((noinline)) const struct driver *driver_load(void)
 {
     int saved_errno = errno;
     /* Never closed, since the table must stay valid. */

@@ -51,7 +51,9 @@ static void after_destructors(int status, void *unused)
         return;
     }
     inside_hook = true;
+    session.reporting = true;
     bool leaked = recorder_finish();
+    session.reporting = false;
     /* A nested exit runs the remaining handlers and flushes stdio, which _exit would lose. */
     if (leaked && (status & 0xFF) == 0 && session.options.leak_exit_code)
         exit(session.options.leak_exit_code);

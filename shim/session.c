@@ -53,7 +53,7 @@ static void read_settings(void)
     session.state = mode == MODE_OFF ? SESSION_OFF : SESSION_WAITING;
 }
 
-void session_read_settings(void)
+__attribute__((noinline)) void session_read_settings(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     int saved_errno = errno;
@@ -70,11 +70,39 @@ __attribute__((constructor)) static void load(void)
     errno = saved_errno;
 }
 
+/* The report makes the process outlive its driver by far longer than it would have. Threads that
+ * are still at work must not be left to meet the driver's errors meanwhile. */
+__attribute__((noinline)) void session_wait_for_report(void)
+{
+    while (session.reporting)
+        clock_sleep(100 * MILLISECOND);
+}
+
+/* A child inherits these handlers, and with them locks that it must leave alone. */
+static void prepare_for_fork(void)
+{
+    if (session.state != SESSION_OFF)
+        stacks_before_fork();
+}
+
+static void resume_after_fork(void)
+{
+    if (session.state != SESSION_OFF) {
+        page_watch_mark_all_stale();
+        stacks_after_fork();
+    }
+}
+
 /* The driver refuses every call in this child, and the blocks are the parent's to report. */
 static void forget_in_child(void)
 {
     session.state = SESSION_OFF;
     page_watch_forget_in_child();
+}
+
+static bool displaced_a_handler(void)
+{
+    return displaced_action.sa_handler != SIG_DFL && displaced_action.sa_handler != SIG_IGN;
 }
 
 static void on_signal(int number, siginfo_t *info, void *context)
@@ -83,7 +111,7 @@ static void on_signal(int number, siginfo_t *info, void *context)
     if (session.state == SESSION_RUNNING)
         upkeep_request_flush();
     errno = saved_errno;
-    if (displaced_action.sa_handler == SIG_DFL || displaced_action.sa_handler == SIG_IGN)
+    if (!displaced_a_handler())
         return;
     if (displaced_action.sa_flags & SA_SIGINFO)
         displaced_action.sa_sigaction(number, info, context);
@@ -91,11 +119,15 @@ static void on_signal(int number, siginfo_t *info, void *context)
         displaced_action.sa_handler(number);
 }
 
+/* The program's own handler still runs, and still decides whether system calls are interrupted. */
 static void take_signal(int number)
 {
-    struct sigaction action = {.sa_sigaction = on_signal,
-                               .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
-    if (sigaction(number, NULL, &displaced_action) || sigaction(number, &action, NULL))
+    struct sigaction action = {.sa_flags = SA_RESTART | SA_ONSTACK};
+    if (sigaction(number, NULL, &displaced_action) == 0 && displaced_a_handler())
+        action = displaced_action;
+    action.sa_sigaction = on_signal;
+    action.sa_flags |= SA_SIGINFO;
+    if (sigaction(number, &action, NULL) != 0)
         log_line("CUPOOL_SIGNAL is ignored: %s", strerror(errno));
 }
 
@@ -112,7 +144,7 @@ static void begin(void)
     struct quiet quiet;
     quiet_begin(&quiet);
     session.pid = getpid();
-    pthread_atfork(NULL, page_watch_mark_all_stale, forget_in_child);
+    pthread_atfork(prepare_for_fork, resume_after_fork, forget_in_child);
     clock_start();
     identity_settle();
     for (unsigned i = 0; i < complaint_count; i++)

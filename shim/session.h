@@ -19,7 +19,8 @@ enum session_state {
 extern struct session {
     _Atomic enum session_state state;
     bool caching, tracking, fencing, tracing, caching_registrations;
-    pid_t pid; /* that read the settings, or later that began */
+    atomic_bool reporting; /* the exit report is being made */
+    pid_t pid;             /* that read the settings, or later that began */
     struct options options;
 } session;
 
@@ -42,28 +43,39 @@ extern _Thread_local bool inside_hook;
 struct call {
     const char *name;
     struct stack_origin origin;
-    int saved_errno;
+    int *errno_address, saved_errno;
     bool active; /* false: only forward */
 };
 
-static inline struct call call_enter(const char *name, struct stack_origin origin)
+static inline __attribute__((always_inline)) void call_enter(struct call *call)
 {
-    struct call call = {name, origin, errno, !inside_hook && session_is_on()};
-    inside_hook |= call.active;
-    return call;
+    call->errno_address = &errno;
+    call->saved_errno = *call->errno_address;
+    call->active = !inside_hook && session_is_on();
+    if (call->active)
+        inside_hook = true;
 }
 
-static inline void call_leave(const struct call *call)
+void session_wait_for_report(void);
+
+static inline __attribute__((always_inline)) void call_leave(const struct call *call)
 {
-    if (call->active)
+    if (call->active) {
+        if (atomic_load_explicit(&session.reporting, memory_order_relaxed))
+            session_wait_for_report();
         inside_hook = false;
-    errno = call->saved_errno;
+    }
+    *call->errno_address = call->saved_errno;
 }
 
 /* Opens a hook: declares `call`, which is left when the hook returns. */
 #define ENTER_HOOK()                                                                               \
-    __attribute__((cleanup(call_leave))) const struct call call =                                  \
-        call_enter(__func__, STACK_ORIGIN())
+    __attribute__((cleanup(call_leave))) struct call call = {.name = __func__,                     \
+                                                             .origin = STACK_ORIGIN()};            \
+    call_enter(&call)
+
+/* For the hooks that the cache serves, where the calls between the library's parts would show. */
+#define HOT_HOOK __attribute__((flatten, hot))
 
 /* NULL unless tracking. Call with no lock held. */
 static inline struct stack *call_stack(const struct call *call)

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-bool histogram_widen(struct histogram *histogram, unsigned bucket)
+__attribute__((noinline)) bool histogram_widen(struct histogram *histogram, unsigned bucket)
 {
     unsigned old_first = histogram->length ? histogram->first : bucket;
     unsigned old_end = old_first + histogram->length;

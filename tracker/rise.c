@@ -23,7 +23,7 @@ static void mark(struct rise_history *history, uint64_t call, uint64_t high, uin
     history->counts[call >> history->shift] += count;
 }
 
-void rise_record_high(struct rise *rise, const struct rise_step *step)
+__attribute__((noinline)) void rise_record_high(struct rise *rise, const struct rise_step *step)
 {
     if (rise->count + 1 == RISE_MIN_COUNT) {
         if (!rise->history)

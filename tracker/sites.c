@@ -37,7 +37,8 @@ static struct site *append(uint32_t stack, enum memory_kind kind, int device)
     return site;
 }
 
-struct site *sites_create(struct stack *stack, enum memory_kind kind, int device)
+__attribute__((noinline)) struct site *sites_create(struct stack *stack, enum memory_kind kind,
+                                                    int device)
 {
     if (!has_room_up_to(count + KIND_COUNT)) {
         if (!last_resort[kind])

@@ -13,7 +13,7 @@ static void double_steps(struct timeline *timeline)
     timeline->step_ns *= 2;
 }
 
-void timeline_advance(struct timeline *timeline, uint64_t now)
+__attribute__((noinline)) void timeline_advance(struct timeline *timeline, uint64_t now)
 {
     if (!timeline->step_ns)
         timeline->step_ns = FIRST_STEP_NS;

@@ -4,6 +4,8 @@
 
 #include <stddef.h>
 
+#define CACHE_LINE 64
+
 const char *const KIND_NAMES[KIND_COUNT] = {
     [KIND_DEVICE] = "device",   [KIND_PINNED] = "pinned", [KIND_REGISTERED] = "registered",
     [KIND_MANAGED] = "managed", [KIND_ASYNC] = "async",   [KIND_VIRTUAL] = "virtual",
@@ -97,6 +99,12 @@ static void end_block(struct site *site, const struct tracker_call *call)
     }
     events_block_ended((struct event_block){site, call->address, call->bytes, call->stack});
     tracker_idle_changed(call->now, call->idle_bytes);
+}
+
+void tracker_expect_free(const struct tracker_entry *entry)
+{
+    for (size_t offset = 0; offset < offsetof(struct site, misses); offset += CACHE_LINE)
+        __builtin_prefetch((const char *)entry->site + offset);
 }
 
 void tracker_freed(const struct tracker_entry *entry, const struct tracker_call *call)

@@ -40,6 +40,8 @@ enum block_source { SOURCE_HIT, SOURCE_MISS, SOURCE_UNCACHEABLE };
 
 void tracker_allocated(struct tracker_entry *entry, const struct tracker_call *call,
                        enum memory_kind kind, int device, enum block_source source);
+/* Starts to fetch what tracker_freed will need, for a caller that has a wait to sit out. */
+void tracker_expect_free(const struct tracker_entry *entry);
 void tracker_freed(const struct tracker_entry *entry, const struct tracker_call *call);
 /* The block went away with its context. */
 void tracker_reclaimed(const struct tracker_entry *entry, const struct tracker_call *call);

@@ -15,7 +15,7 @@ static CUresult opened(const struct call *call, const CUcontext *context, CUdevi
 CUresult cuCtxCreate(CUcontext *context, unsigned flags, CUdevice device)
 {
     ENTER_HOOK();
-    struct retry retry = {.call = &call, .everywhere = true};
+    struct retry retry = {.call = &call};
     while (retry_pending(&retry))
         retry.result = driver()->cuCtxCreate(context, flags, device);
     return opened(&call, context, device, false, retry.result);
@@ -24,7 +24,7 @@ CUresult cuCtxCreate(CUcontext *context, unsigned flags, CUdevice device)
 CUresult cuCtxCreate_v2(CUcontext *context, unsigned flags, CUdevice device)
 {
     ENTER_HOOK();
-    struct retry retry = {.call = &call, .everywhere = true};
+    struct retry retry = {.call = &call};
     while (retry_pending(&retry))
         retry.result = driver()->cuCtxCreate_v2(context, flags, device);
     return opened(&call, context, device, false, retry.result);
@@ -34,7 +34,7 @@ CUresult cuCtxCreate_v3(CUcontext *context, CUexecAffinityParam *affinities, int
                         unsigned flags, CUdevice device)
 {
     ENTER_HOOK();
-    struct retry retry = {.call = &call, .everywhere = true};
+    struct retry retry = {.call = &call};
     while (retry_pending(&retry))
         retry.result = driver()->cuCtxCreate_v3(context, affinities, affinity_count, flags, device);
     return opened(&call, context, device, false, retry.result);
@@ -44,7 +44,7 @@ CUresult cuCtxCreate_v4(CUcontext *context, CUctxCreateParams *parameters, unsig
                         CUdevice device)
 {
     ENTER_HOOK();
-    struct retry retry = {.call = &call, .everywhere = true};
+    struct retry retry = {.call = &call};
     while (retry_pending(&retry))
         retry.result = driver()->cuCtxCreate_v4(context, parameters, flags, device);
     return opened(&call, context, device, false, retry.result);
@@ -53,7 +53,7 @@ CUresult cuCtxCreate_v4(CUcontext *context, CUctxCreateParams *parameters, unsig
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device)
 {
     ENTER_HOOK();
-    struct retry retry = {.call = &call, .everywhere = true};
+    struct retry retry = {.call = &call};
     while (retry_pending(&retry))
         retry.result = driver()->cuDevicePrimaryCtxRetain(context, device);
     return opened(&call, context, device, true, retry.result);
@@ -120,11 +120,10 @@ CUresult cuDevicePrimaryCtxReset_v2(CUdevice device)
                                  driver()->cuDevicePrimaryCtxReset_v2(device));
 }
 
-/* The peer's idle blocks would be mapped too, and take room in the page tables. */
 CUresult cuCtxEnablePeerAccess(CUcontext peer, unsigned flags)
 {
     ENTER_HOOK();
-    struct retry retry = {.call = &call, .everywhere = true};
+    struct retry retry = {.call = &call};
     while (retry_pending(&retry))
         retry.result = driver()->cuCtxEnablePeerAccess(peer, flags);
     if (call.active && retry.result == CUDA_SUCCESS)

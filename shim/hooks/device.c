@@ -4,7 +4,10 @@
 #include "shim/memory/pitches.h"
 #include "shim/memory/release.h"
 
-CUresult cuMemAlloc_v2(CUdeviceptr *address, size_t bytes)
+/* Only to hold a request against CUPOOL_LIMIT before the driver has chosen. */
+#define USUAL_PITCH 512
+
+HOT_HOOK CUresult cuMemAlloc_v2(CUdeviceptr *address, size_t bytes)
 {
     ENTER_HOOK();
     struct allocation a = allocation_of(&call, KIND_DEVICE, bytes, address);
@@ -28,7 +31,8 @@ CUresult cuMemAllocPitch_v2(CUdeviceptr *address, size_t *pitch, size_t width, s
         return driver()->cuMemAllocPitch_v2(address, pitch, width, height, element_bytes);
     struct row_shape shape = {driver_current_device(), element_bytes, width};
     size_t known_pitch = session.caching ? pitch_recall(shape) : 0;
-    size_t bytes = area(known_pitch ? known_pitch : width, height);
+    size_t likely_pitch = area(width / USUAL_PITCH + (width % USUAL_PITCH != 0), USUAL_PITCH);
+    size_t bytes = area(known_pitch ? known_pitch : likely_pitch, height);
     struct allocation a = allocation_of(&call, KIND_DEVICE, bytes, address);
     if (known_pitch && bytes != SIZE_MAX) {
         while (allocation_pending(&a))
@@ -57,7 +61,7 @@ CUresult cuMemAllocManaged(CUdeviceptr *address, size_t bytes, unsigned flags)
     return a.result;
 }
 
-CUresult cuMemFree_v2(CUdeviceptr address)
+HOT_HOOK CUresult cuMemFree_v2(CUdeviceptr address)
 {
     ENTER_HOOK();
     struct release r = release_of(&call, DEVICE_POINTER_KINDS, address);

@@ -71,7 +71,7 @@ CUresult cuLibraryLoadData(CUlibrary *library, const void *image, CUjit_option *
                            void **values, unsigned count)
 {
     ENTER_HOOK();
-    struct retry retry = {.call = &call, .everywhere = true};
+    struct retry retry = {.call = &call};
     while (retry_pending(&retry))
         retry.result = driver()->cuLibraryLoadData(library, image, jit_options, jit_values,
                                                    jit_count, options, values, count);
@@ -83,7 +83,7 @@ CUresult cuLibraryLoadFromFile(CUlibrary *library, const char *path, CUjit_optio
                                void **values, unsigned count)
 {
     ENTER_HOOK();
-    struct retry retry = {.call = &call, .everywhere = true};
+    struct retry retry = {.call = &call};
     while (retry_pending(&retry))
         retry.result = driver()->cuLibraryLoadFromFile(library, path, jit_options, jit_values,
                                                        jit_count, options, values, count);

@@ -9,19 +9,7 @@ CUresult cuMemGetInfo_v2(size_t *free_bytes, size_t *total_bytes)
     int device = call.active ? driver_current_device() : -1;
     if (!places_open_device(device))
         return driver()->cuMemGetInfo_v2(free_bytes, total_bytes);
-    size_t free_now, total_now; /* the program may ask for only one */
-    CUresult result = driver()->cuMemGetInfo_v2(&free_now, &total_now);
-    if (result != CUDA_SUCCESS)
-        return result;
-    ledger_lock();
-    place_note_free_bytes(&ledger.devices[device], free_now);
-    place_correct_memory_info(&ledger.devices[device], &free_now, &total_now);
-    ledger_unlock();
-    if (free_bytes)
-        *free_bytes = free_now;
-    if (total_bytes)
-        *total_bytes = total_now;
-    return result;
+    return place_memory_info(&ledger.devices[device], free_bytes, total_bytes);
 }
 
 CUresult cuMemGetAddressRange_v2(CUdeviceptr *base, size_t *bytes, CUdeviceptr address)
@@ -94,7 +82,11 @@ CUresult cuMemHostGetFlags(unsigned *flags, void *address)
 {
     ENTER_HOOK();
     struct pointer_view view = pointer_inspect(&call, (uintptr_t)address, POINTER_READ);
-    return driver()->cuMemHostGetFlags(flags, (void *)view.address);
+    CUresult result = driver()->cuMemHostGetFlags(flags, (void *)view.address);
+    /* The driver answers for a small block's whole chunk, which an idle block may have kept. */
+    if (result == CUDA_SUCCESS && view.bytes)
+        *flags = (*flags & ~CU_MEMHOSTALLOC_PORTABLE) | (view.flags & CU_MEMHOSTALLOC_PORTABLE);
+    return result;
 }
 
 CUresult cuIpcGetMemHandle(CUipcMemHandle *handle, CUdeviceptr address)

@@ -73,14 +73,14 @@ CUresult cuEventDestroy_v2(CUevent event)
 CUresult cuStreamBeginCapture(CUstream stream)
 {
     ENTER_HOOK();
-    stream_captures_before_begin(&call);
+    stream_captures_before_begin(&call, stream);
     return stream_captures_after_begin(&call, stream, driver()->cuStreamBeginCapture(stream));
 }
 
 CUresult cuStreamBeginCapture_ptsz(CUstream stream)
 {
     ENTER_HOOK();
-    stream_captures_before_begin(&call);
+    stream_captures_before_begin(&call, per_thread(stream));
     return stream_captures_after_begin(&call, per_thread(stream),
                                        driver()->cuStreamBeginCapture_ptsz(stream));
 }
@@ -88,7 +88,7 @@ CUresult cuStreamBeginCapture_ptsz(CUstream stream)
 CUresult cuStreamBeginCapture_v2(CUstream stream, CUstreamCaptureMode mode)
 {
     ENTER_HOOK();
-    stream_captures_before_begin(&call);
+    stream_captures_before_begin(&call, stream);
     return stream_captures_after_begin(&call, stream,
                                        driver()->cuStreamBeginCapture_v2(stream, mode));
 }
@@ -96,7 +96,7 @@ CUresult cuStreamBeginCapture_v2(CUstream stream, CUstreamCaptureMode mode)
 CUresult cuStreamBeginCapture_v2_ptsz(CUstream stream, CUstreamCaptureMode mode)
 {
     ENTER_HOOK();
-    stream_captures_before_begin(&call);
+    stream_captures_before_begin(&call, per_thread(stream));
     return stream_captures_after_begin(&call, per_thread(stream),
                                        driver()->cuStreamBeginCapture_v2_ptsz(stream, mode));
 }
@@ -106,7 +106,7 @@ CUresult cuStreamBeginCaptureToGraph(CUstream stream, CUgraph graph,
                                      size_t count, CUstreamCaptureMode mode)
 {
     ENTER_HOOK();
-    stream_captures_before_begin(&call);
+    stream_captures_before_begin(&call, stream);
     return stream_captures_after_begin(
         &call, stream,
         driver()->cuStreamBeginCaptureToGraph(stream, graph, dependencies, edges, count, mode));
@@ -118,7 +118,7 @@ CUresult cuStreamBeginCaptureToGraph_ptsz(CUstream stream, CUgraph graph,
                                           CUstreamCaptureMode mode)
 {
     ENTER_HOOK();
-    stream_captures_before_begin(&call);
+    stream_captures_before_begin(&call, per_thread(stream));
     return stream_captures_after_begin(&call, per_thread(stream),
                                        driver()->cuStreamBeginCaptureToGraph_ptsz(
                                            stream, graph, dependencies, edges, count, mode));

@@ -149,6 +149,8 @@ static bool reserve(struct allocation *a, struct context *context)
 /* With the lock, which it releases. False if the driver is not to be asked. */
 static __attribute__((noinline)) bool prepare_miss(struct allocation *a, struct context *context)
 {
+    a->context = NULL;
+    a->charged = NULL;
     if (!context || a->device_chosen) {
         unsigned long long id = context ? context->id : 0;
         ledger_unlock();
@@ -228,6 +230,7 @@ static struct block *record(struct allocation *a, struct block *block,
         block->exposed = a->flags >= POOL_VARIANTS;
         pool_adopt(cache_of(a, a->context), &block->node, a->flags % POOL_VARIANTS, a->bytes,
                    a->capacity);
+        pool_locate(&block->node, block->address);
         cacheable = session.caching;
     } else if (a->kind == KIND_REGISTERED) {
         block->registration.watch = a->watch;
@@ -278,11 +281,12 @@ static void finish(struct allocation *a)
 /* True if a second try, with the caches empty and at the exact size, may fare better. */
 static bool prepare_retry(struct allocation *a)
 {
+    bool device_known = !a->on_host && a->kind != KIND_MANAGED && a->kind != KIND_ASYNC;
     if (a->result != CUDA_ERROR_OUT_OF_MEMORY || !session.caching ||
-        (!a->on_host && a->bytes > place_for(a)->pool.limits.total))
+        (device_known && a->bytes > place_for(a)->pool.limits.total))
         return false;
     bool rounded_up = a->capacity > pool_driver_size(a->bytes);
-    flush_begin(a->on_host || !is_resident(a->kind) ? ALL_PLACES : a->device);
+    flush_begin(device_known ? a->device : ALL_PLACES);
     if (!rounded_up && ledger.returned == a->returned_before) {
         flush_end();
         return false;

@@ -38,7 +38,17 @@ struct allocation {
 static inline struct allocation allocation_of(const struct call *call, enum memory_kind kind,
                                               uint64_t bytes, void *out)
 {
-    return (struct allocation){.call = call, .kind = kind, .bytes = bytes, .out = out};
+    struct allocation a; /* field by field: clearing all of it would show in the cost of a hit */
+    a.call = call;
+    a.kind = kind;
+    a.flags = 0;
+    a.bytes = bytes;
+    a.out = out;
+    a.stream = NULL;
+    a.size_unknown = a.unseen = a.on_host = a.device_chosen = false;
+    a.result = CUDA_SUCCESS;
+    a.stage = ALLOCATION_NEW;
+    return a;
 }
 
 bool allocation_pending(struct allocation *allocation);

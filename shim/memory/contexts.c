@@ -154,7 +154,7 @@ static void bury(struct context *context)
         if (block->context == context)
             ledger_lost(block);
     }
-    stream_captures_forget(context->handle);
+    stream_captures_forget(context->id);
     if (session.tracking)
         tracker_idle_changed(clock_now(), ledger.total.idle_bytes);
     context->references--; /* the list's; the closing call still has its own */
@@ -174,15 +174,20 @@ static bool primary_has_ended(const struct context *context)
     return id ? id != context->id : !answered;
 }
 
+static bool has_ended(const struct context *context, enum ending ending, CUresult result)
+{
+    if (!context->primary || (result == CUDA_SUCCESS && ending == ENDING_RESET))
+        return result == CUDA_SUCCESS;
+    /* At exit the driver may have shut down while some of the program's frees are still to come. */
+    return result != CUDA_ERROR_DEINITIALIZED && primary_has_ended(context);
+}
+
 CUresult contexts_after_ending(struct context *context, enum ending ending, CUresult result)
 {
     if (!context)
         return result;
     unsigned long long id = context->id;
-    bool succeeded = result == CUDA_SUCCESS;
-    bool ended = context->primary
-                     ? (succeeded && ending == ENDING_RESET) || primary_has_ended(context)
-                     : succeeded;
+    bool ended = has_ended(context, ending, result);
     ledger_lock();
     if (ended && !context->primary && ending == ENDING_DETACH)
         ended = --context->attachments == 0;

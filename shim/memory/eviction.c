@@ -41,6 +41,7 @@ static void shelve_again(struct block *block, struct pool_cache *cache)
             ledger_discard(block);
             return;
         }
+        pool_locate(&block->node, block->address);
         pool_release(&block->node, ledger.coarse_now);
     } else {
         registrations_shelve(block);
@@ -48,7 +49,7 @@ static void shelve_again(struct block *block, struct pool_cache *cache)
     ledger_enter_idle(block);
 }
 
-bool evict(struct block *block, uint64_t *tally)
+__attribute__((noinline)) bool evict(struct block *block, uint64_t *tally)
 {
     struct pool_cache *cache = block_has_node(block) ? block->node.cache : NULL;
     /* Off the table first: the driver may hand the address to another thread at once. */
@@ -101,6 +102,14 @@ struct block *eviction_due(struct context *context, uint64_t **tally)
     if (!block && session.caching_registrations)
         block = registrations_due(context, tally);
     return block;
+}
+
+void evict_due(struct context *context)
+{
+    struct block *block;
+    uint64_t *tally;
+    while ((block = eviction_due(context, &tally)) && evict(block, tally))
+        ;
 }
 
 /* A held context stays in the list, so the walk survives letting go of the lock. */
@@ -165,8 +174,7 @@ bool retry_after_flush(struct retry *retry)
     if (!retry->call->active || !session.caching)
         return false;
     if (retry->attempts == 2) {
-        int device = retry->everywhere ? ALL_PLACES : driver_current_device();
-        flush_begin(device < 0 ? ALL_PLACES : device);
+        flush_begin(ALL_PLACES); /* a stream, a graph or a library may belong to any device */
         if (ledger.returned != retry->returned_before)
             return true;
     }

@@ -16,6 +16,9 @@ bool evict(struct block *block, uint64_t *tally);
  * it; or NULL. */
 struct block *eviction_due(struct context *context, uint64_t **tally);
 
+/* With the lock, which it may let go, and a hold on the context: evicts all that is due. */
+void evict_due(struct context *context);
+
 /* With the lock, which it may let go: evicts until `bytes` more fit on the device. */
 void evict_to_make_room(int device, uint64_t bytes);
 
@@ -35,7 +38,6 @@ struct retry {
     const struct call *call;
     CUresult result;
     unsigned attempts;
-    bool everywhere; /* else the current context's device */
     uint64_t returned_before;
 };
 

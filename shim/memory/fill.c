@@ -24,7 +24,7 @@ static bool fill_on_device(const struct context *context, CUdeviceptr address, s
     return filled;
 }
 
-void fill_block(const struct block *block)
+__attribute__((noinline)) void fill_block(const struct block *block)
 {
     static atomic_flag warned = ATOMIC_FLAG_INIT;
     unsigned char value = session.options.fill == FILL_POISON ? POISON_BYTE : 0;

@@ -172,6 +172,7 @@ void ledger_lost(struct block *block)
     if (block->state != BLOCK_IDLE) {
         reclaim(block);
     } else {
+        ledger.returned++;
         ledger_leave_idle(block);
         if (block->kind == KIND_REGISTERED)
             registrations_unshelve(block);

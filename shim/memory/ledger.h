@@ -39,7 +39,7 @@ extern struct ledger {
     unsigned evictions;       /* blocks on their way back to the driver */
     atomic_bool several_devices;
     _Atomic uint64_t coarse_now; /* clock_now at the latest upkeep: when a block fell idle */
-    _Atomic uint64_t returned;   /* counts evicted blocks */
+    _Atomic uint64_t returned;   /* counts idle blocks that the driver has back */
     struct account total;
     struct pool_figures figures;
     struct place host, devices[MAX_DEVICES];

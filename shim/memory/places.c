@@ -6,6 +6,8 @@
 
 #include <string.h>
 
+#define MAX_SAMPLE_TRIES 200
+
 static struct pool_limits limits_for(bool host, uint64_t total)
 {
     const struct options *options = &session.options;
@@ -65,7 +67,7 @@ bool places_open_device(int device)
     return true;
 }
 
-void place_note_free_bytes(struct place *place, uint64_t free_bytes)
+static void note_free_bytes(struct place *place, uint64_t free_bytes)
 {
     const struct pool *pool = &place->pool;
     uint64_t explained = free_bytes + pool->live_bytes + pool->idle_bytes + place->unpooled_bytes;
@@ -75,13 +77,31 @@ void place_note_free_bytes(struct place *place, uint64_t free_bytes)
     place_update_outside(place);
 }
 
+/* Returns with the lock. A block on its way back to the driver is neither idle nor free, so the
+ * driver is asked again, for a while, until none was. */
+static CUresult sample(struct place *place, size_t *free_bytes, size_t *total_bytes)
+{
+    for (int tries = 1;; tries++) {
+        uint64_t returned_before = ledger.returned;
+        CUresult result = driver()->cuMemGetInfo_v2(free_bytes, total_bytes);
+        ledger_lock();
+        if (result != CUDA_SUCCESS)
+            return result;
+        if (!ledger.evictions && ledger.returned == returned_before) {
+            note_free_bytes(place, *free_bytes);
+            return result;
+        }
+        if (tries == MAX_SAMPLE_TRIES)
+            return result;
+        lock_pause(&ledger.lock);
+        ledger_unlock();
+    }
+}
+
 void place_sample(struct place *place)
 {
     size_t free_bytes, total_bytes;
-    if (driver()->cuMemGetInfo_v2(&free_bytes, &total_bytes) != CUDA_SUCCESS)
-        return;
-    ledger_lock();
-    place_note_free_bytes(place, free_bytes);
+    sample(place, &free_bytes, &total_bytes);
     ledger_unlock();
 }
 
@@ -90,11 +110,17 @@ static uint64_t smaller(uint64_t a, uint64_t b)
     return a < b ? a : b;
 }
 
-void place_correct_memory_info(const struct place *place, size_t *free_bytes, size_t *total_bytes)
+CUresult place_memory_info(struct place *place, size_t *free_bytes, size_t *total_bytes)
 {
+    size_t free_now = 0, total_now = 0;
+    CUresult result = sample(place, &free_now, &total_now);
     uint64_t limit = place->limit_bytes, allowed = limit - smaller(limit, place->charged_bytes);
-    *total_bytes = smaller(*total_bytes, limit);
     /* Small idle blocks share the driver's chunks with live ones, and may give nothing back. */
-    *free_bytes =
-        smaller(smaller(*free_bytes + place->pool.idle_large_bytes, allowed), *total_bytes);
+    free_now += place->pool.idle_large_bytes;
+    ledger_unlock();
+    if (result == CUDA_SUCCESS && free_bytes)
+        *free_bytes = smaller(smaller(free_now, allowed), total_now);
+    if (result == CUDA_SUCCESS && total_bytes)
+        *total_bytes = smaller(total_now, limit);
+    return result;
 }

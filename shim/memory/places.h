@@ -1,6 +1,7 @@
 /* The budgets of each device and of the host, and how much of a device is left. */
 #pragma once
 
+#include "shim/cuda_api.h"
 #include "shim/memory/ledger.h"
 
 /* Without the lock. */
@@ -10,7 +11,9 @@ bool places_open_device(int device);
 
 /* Without the lock: asks the driver what is free on the current context's device. */
 void place_sample(struct place *place);
-void place_note_free_bytes(struct place *place, uint64_t free_bytes);
+
+/* The same for the program, to which idle blocks count as free and a limit is the device's size. */
+CUresult place_memory_info(struct place *place, size_t *free_bytes, size_t *total_bytes);
 
 static inline void place_update_outside(struct place *place)
 {
@@ -36,7 +39,3 @@ static inline bool place_is_short(const struct place *place, uint64_t more)
 {
     return pool_is_short(&place->pool, more) || place_is_over_limit(place, more);
 }
-
-/* Turns the driver's figures into the program's: idle blocks count as free, and a limit is the
- * device's size. */
-void place_correct_memory_info(const struct place *place, size_t *free_bytes, size_t *total_bytes);

@@ -58,6 +58,7 @@ struct pointer_view pointer_inspect(const struct call *call, uint64_t address, e
         view.address = NOWHERE;
     } else if (block) {
         view.bytes = block->bytes;
+        view.flags = block->flags;
         if (use == POINTER_IDENTIFY)
             expose(block);
     } else if (use == POINTER_IDENTIFY && (block = blocks_find(SPACE_REGISTERED, range.base))) {

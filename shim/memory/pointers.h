@@ -8,6 +8,7 @@
 struct pointer_view {
     uint64_t address; /* to ask the driver about: NOWHERE if the program holds no memory there */
     uint64_t bytes;   /* the size to report; 0 if the driver's is right */
+    unsigned flags;   /* that a pinned block was made with */
 };
 
 enum pointer_use {

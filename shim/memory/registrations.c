@@ -90,8 +90,8 @@ void registrations_end_eviction(void)
     registrations_outstanding--;
 }
 
-struct block *registrations_take(const struct context *context, uint64_t address, uint64_t bytes,
-                                 unsigned flags)
+__attribute__((noinline)) struct block *
+registrations_take(const struct context *context, uint64_t address, uint64_t bytes, unsigned flags)
 {
     struct block *block = blocks_find(SPACE_REGISTERED, address);
     if (!block || block->state != BLOCK_IDLE || block->context != context ||
@@ -110,7 +110,8 @@ struct block *registrations_oldest(const struct context *context)
     return NULL;
 }
 
-struct block *registrations_due(const struct context *context, uint64_t **tally)
+__attribute__((noinline)) struct block *registrations_due(const struct context *context,
+                                                          uint64_t **tally)
 {
     struct block *oldest = registrations_oldest(context);
     bool over = cache.bytes > cache.max_bytes || cache.count > MAX_CACHED_RANGES;
@@ -145,7 +146,8 @@ static struct block *find_cached(uint64_t address, uint64_t bytes, bool stale_to
     return NULL;
 }
 
-void registrations_end_some(uint64_t address, uint64_t bytes, bool stale_too)
+__attribute__((noinline)) void registrations_end_some(uint64_t address, uint64_t bytes,
+                                                      bool stale_too)
 {
     ledger_lock();
     for (bool progress = true; progress;) {

@@ -36,14 +36,14 @@ static bool try_to_keep(struct block *block, const struct occasion *occasion)
     if (!may_keep(block) || !context_hold(context))
         return false;
     block->state = BLOCK_WAITING;
+    if (session.tracking)
+        tracker_expect_free(&block->entry);
     bool fence = session.fencing && block->kind == KIND_DEVICE && context->event;
     CUresult result = fence ? fence_context(context) : wait_for_context(context);
     bool kept = result == CUDA_SUCCESS && block->listed && !ledger.flushes;
     if (kept) {
         shelve(block, occasion);
-        uint64_t *tally;
-        while ((block = eviction_due(context, &tally)) && evict(block, tally))
-            ;
+        evict_due(context);
     } else {
         block->state = BLOCK_LIVE;
     }
@@ -123,10 +123,18 @@ static void finish_known(struct release *r)
                           .device = block->device,
                           .block = describe(block)};
     ledger_lock();
+    struct context *context = block->context;
+    /* The program expects this call to wait, and a context may have no other kind of free. */
+    bool waited = r->result == CUDA_SUCCESS && !r->stream_ordered && context &&
+                  context_is_calm(context) && context_hold(context);
     if (freed)
         ledger_freed(block, &r->occasion);
     else if ((block->context && block->context->dead) || !ledger_list(block))
         ledger_lost(block);
+    if (waited) {
+        evict_due(context);
+        context_unhold(context);
+    }
     ledger_unlock();
     if (!freed && session.tracking)
         incident_report(r->call, r->result, event);

@@ -34,7 +34,16 @@ struct release {
 
 static inline struct release release_of(const struct call *call, unsigned kinds, uint64_t address)
 {
-    return (struct release){.call = call, .kinds = kinds, .address = address};
+    struct release r; /* field by field: clearing all of it would show in the cost of a free */
+    r.call = call;
+    r.kinds = kinds;
+    r.address = address;
+    r.stream = NULL;
+    r.stream_ordered = r.forwarded = false;
+    r.result = CUDA_SUCCESS;
+    r.block = NULL;
+    r.occasion.stack = NULL;
+    return r;
 }
 
 /* A free that comes after the driver's shutdown is still a free, and no leak. */

@@ -1,7 +1,7 @@
 #include "shim/memory/stream_captures.h"
 
 #include "shim/driver.h"
-#include "shim/memory/ledger.h"
+#include "shim/memory/contexts.h"
 #include "shim/output/log.h"
 #include "shim/session.h"
 
@@ -12,13 +12,28 @@
 struct stream_capture {
     struct stream_capture *next;
     CUstream stream;
-    CUcontext context;
+    unsigned long long context;
     pthread_t thread;
 };
 
 static struct stream_capture *open_captures;
 
-void stream_captures_before_begin(const struct call *call)
+static unsigned long long context_of(CUstream stream)
+{
+    CUcontext context = NULL;
+    driver()->cuStreamGetCtx(stream, &context);
+    return context ? driver_context_id(context) : 0;
+}
+
+/* A wait in another context does no harm, and may be for a kernel that needs this thread's next
+ * launch. An unknown context may be a green one, which any other's wait may include. */
+static bool is_held(unsigned long long context_id)
+{
+    const struct context *context = context_by_id(context_id);
+    return context ? context->holds : ledger.holds;
+}
+
+void stream_captures_before_begin(const struct call *call, CUstream stream)
 {
     static atomic_flag warned = ATOMIC_FLAG_INIT;
     if (!call->active)
@@ -26,18 +41,12 @@ void stream_captures_before_begin(const struct call *call)
     if (session.options.see_through && !atomic_flag_test_and_set(&warned))
         log_line("this program captures a CUDA graph, which needs its framework's own pool: "
                  "--see-through cannot serve it. Run it without that flag.");
+    unsigned long long context = context_of(stream);
     ledger_lock();
     ledger.stream_captures++;
-    while (ledger.holds)
+    while (is_held(context))
         lock_pause(&ledger.lock);
     ledger_unlock();
-}
-
-static CUcontext context_of(CUstream stream)
-{
-    CUcontext context = NULL;
-    driver()->cuStreamGetCtx(stream, &context);
-    return context;
 }
 
 /* Without memory for its record, a capture counts as open for good, which is slow but safe. */
@@ -60,7 +69,7 @@ CUresult stream_captures_after_begin(const struct call *call, CUstream stream, C
 struct stream_capture *stream_captures_before_end(CUstream stream)
 {
     bool per_thread = stream == CU_STREAM_PER_THREAD;
-    CUcontext context = per_thread ? context_of(stream) : NULL;
+    unsigned long long context = per_thread ? context_of(stream) : 0;
     struct stream_capture *capture;
     ledger_lock();
     LL_FOREACH (open_captures, capture)
@@ -93,10 +102,10 @@ bool stream_is_capturing(CUstream stream)
            status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
-void stream_captures_forget(CUcontext context)
+void stream_captures_forget(unsigned long long context_id)
 {
     for (struct stream_capture **link = &open_captures, *capture; (capture = *link);)
-        if (capture->context == context) {
+        if (capture->context == context_id) {
             *link = capture->next;
             ledger.stream_captures--;
             free(capture);

@@ -6,7 +6,7 @@
 #include "shim/session.h"
 
 /* Without the ledger's lock. A per-thread default stream is CU_STREAM_PER_THREAD here. */
-void stream_captures_before_begin(const struct call *call);
+void stream_captures_before_begin(const struct call *call, CUstream stream);
 CUresult stream_captures_after_begin(const struct call *call, CUstream stream, CUresult result);
 
 /* Before a call that may end the stream's capture. Pass the result on, unless it is NULL. */
@@ -16,4 +16,4 @@ void stream_captures_after_end(struct stream_capture *capture, bool ended);
 bool stream_is_capturing(CUstream stream);
 
 /* With the lock: the context has ended. */
-void stream_captures_forget(CUcontext context);
+void stream_captures_forget(unsigned long long context_id);

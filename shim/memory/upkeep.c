@@ -51,29 +51,40 @@ static bool may_free_unasked(void)
     return !upkeep.nccl_seen && !ledger.several_devices && !upkeep.stopping;
 }
 
-/* With the lock and a hold. */
+/* Not by asking the loader, whose lock a fork would leave locked in the child. */
+static bool finds_nccl(void)
+{
+    upkeep.nccl_seen = process_maps_file("/libnccl");
+    return upkeep.nccl_seen;
+}
+
+/* With a hold, and with the lock, which it lets go meanwhile. */
+static void decay(struct context *context)
+{
+    uint64_t *tally;
+    bool looked_for_nccl = false;
+    while (may_free_unasked() && context_is_calm(context) && eviction_due(context, &tally)) {
+        ledger_unlock();
+        bool safe = (looked_for_nccl || !finds_nccl()) && context_is_idle(context);
+        looked_for_nccl = true;
+        ledger_lock();
+        struct block *block = safe ? eviction_due(context, &tally) : NULL;
+        if (!block || !evict(block, tally))
+            return;
+    }
+}
+
+/* With a hold, and without the lock. */
 static void tend(struct context *context)
 {
     struct visit visit;
-    uint64_t *tally;
-    ledger_unlock();
-    bool visiting = context_visit(context, &visit);
-    if (visiting)
-        place_sample(&ledger.devices[context->device]);
+    if (!context_visit(context, &visit))
+        return;
+    place_sample(&ledger.devices[context->device]);
     ledger_lock();
-    while (visiting && may_free_unasked() && context_is_calm(context) &&
-           eviction_due(context, &tally)) {
-        ledger_unlock();
-        bool idle = context_is_idle(context);
-        ledger_lock();
-        struct block *block = idle ? eviction_due(context, &tally) : NULL;
-        if (!block || !evict(block, tally))
-            break;
-    }
+    decay(context);
     ledger_unlock();
-    if (visiting)
-        context_leave(&visit);
-    ledger_lock();
+    context_leave(&visit);
 }
 
 static void tend_contexts(void)
@@ -81,7 +92,9 @@ static void tend_contexts(void)
     ledger_lock();
     for (struct context *context = all_contexts; context; context = context->next)
         if (context_is_calm(context) && context_hold(context)) {
+            ledger_unlock();
             tend(context);
+            ledger_lock();
             context_unhold(context);
         }
     ledger_unlock();
@@ -93,7 +106,6 @@ static void run(void)
     while (worker_sleep_until(&upkeep.worker, clock_monotonic() + tick_length())) {
         bool flush = atomic_exchange(&upkeep.flush_requested, false);
         advance_clock();
-        upkeep.nccl_seen = upkeep.nccl_seen || process_has_library("libnccl");
         upkeep.in_driver = true;
         if (upkeep.stopping)
             break;

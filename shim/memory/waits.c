@@ -49,7 +49,7 @@ static bool is_under_way(const struct context *context)
 
 /* Waits in the driver are served one at a time, so threads share them. A wait serves a free only if
  * it began after that free did: one that is under way may have missed the caller's last launch. */
-static bool join_later_wait(struct context *context)
+__attribute__((noinline)) static bool join_later_wait(struct context *context)
 {
     uint64_t too_early = context->shared_wait.begun;
     for (unsigned spins = 0; is_under_way(context) && spins < SHARED_WAIT_SPINS;) {

@@ -56,7 +56,7 @@ void trace_flush(void)
         write_out(O_APPEND);
 }
 
-void trace_add(const struct trace_row *row)
+__attribute__((noinline)) void trace_add(const struct trace_row *row)
 {
     static _Thread_local int thread;
     struct timespec now;

@@ -1,9 +1,8 @@
 /* The pool's invariants, for tests. */
-#include "shim/pool/pool.h"
-#include "shim/pool/shelf.h"
+#include "shim/pool/chunks.h"
 
 struct sums {
-    uint64_t listed, shelved, bytes, large_bytes;
+    uint64_t listed, shelved, bytes, large_bytes, revived_bytes;
 };
 
 static const char *check_age_list(const struct pool_cache *cache, struct sums *sums)
@@ -57,6 +56,8 @@ const char *pool_check(const struct pool *pool, struct pool_cache *const *caches
 {
     struct sums sums = {0};
     for (unsigned i = 0; i < count; i++) {
+        for (const struct pool_chunk *chunk = caches[i]->chunks; chunk; chunk = chunk->hh.next)
+            sums.revived_bytes += chunk_slack(chunk);
         const char *problem = check_age_list(caches[i], &sums);
         for (unsigned variant = 0; !problem && variant < POOL_VARIANTS; variant++)
             if (caches[i]->shelves[variant])
@@ -68,6 +69,8 @@ const char *pool_check(const struct pool *pool, struct pool_cache *const *caches
         return "the count of idle blocks is wrong";
     if (sums.bytes != pool->idle_bytes || sums.large_bytes != pool->idle_large_bytes)
         return "the idle bytes are wrong";
+    if (sums.revived_bytes != pool->revived_bytes)
+        return "the slack of revived chunks is wrong";
     if (pool->slack_bytes > pool->live_bytes || pool->live_bytes > pool->peak_live_bytes)
         return "the live bytes are wrong";
     return NULL;

@@ -1,7 +1,7 @@
 /* The policy: how sizes are rounded, which block serves a request, and how much may lie idle. */
 #include "shim/pool/pool.h"
 
-#include "shim/pool/shelf.h"
+#include "shim/pool/chunks.h"
 
 #define AUTO_MIN_ALLOWANCE ((uint64_t)1 << 30)
 #define AUTO_DEVICE_SHARE 4 /* a quarter */
@@ -40,13 +40,22 @@ static bool is_cacheable(const struct pool *pool, uint64_t size)
 
 static bool has_slack_for(const struct pool *pool, uint64_t slack)
 {
-    return !slack || pool->slack_bytes + slack <= pool->limits.max_slack;
+    return !slack || pool->slack_bytes + pool->revived_bytes + slack <= pool->limits.max_slack;
+}
+
+/* The chunk itself is not held against the budget: the driver would have taken a new one. */
+static bool may_revive_chunk(const struct pool *pool, const struct pool_node *node)
+{
+    return !node->chunk || node->chunk->live_bytes || !pool->revived_bytes ||
+           pool->slack_bytes + pool->revived_bytes <= pool->limits.max_slack;
 }
 
 static void count_live(struct pool *pool, struct pool_node *node, uint64_t size)
 {
     node->slack = node->capacity - pool_driver_size(size);
     pool->slack_bytes += node->slack;
+    if (node->chunk)
+        chunk_add_live(pool, node->chunk, node->capacity);
     pool->live_bytes += node->capacity;
     if (pool->live_bytes > pool->peak_live_bytes)
         pool->peak_live_bytes = pool->live_bytes;
@@ -55,6 +64,8 @@ static void count_live(struct pool *pool, struct pool_node *node, uint64_t size)
 static void uncount_live(struct pool *pool, const struct pool_node *node)
 {
     pool->slack_bytes -= node->slack;
+    if (node->chunk)
+        chunk_remove_live(pool, node->chunk, node->capacity);
     pool->live_bytes -= node->capacity;
 }
 
@@ -87,7 +98,8 @@ struct pool_node *pool_take(struct pool_cache *cache, unsigned variant, uint64_t
     if (!node || pool_usable_bytes(node) < size)
         node = shelf_first_from(shelf, size_class);
     if (!node || node->capacity > 2 * needed ||
-        !has_slack_for(cache->pool, node->capacity - needed))
+        !has_slack_for(cache->pool, node->capacity - needed) ||
+        !may_revive_chunk(cache->pool, node))
         return NULL;
     remove_idle(cache, node);
     count_live(cache->pool, node, size);
@@ -144,6 +156,8 @@ void pool_forget(struct pool_node *node)
         remove_idle(node->cache, node);
     else
         uncount_live(node->cache->pool, node);
+    if (node->chunk)
+        chunk_leave(node);
     node->cache = NULL;
 }
 

@@ -32,6 +32,7 @@ struct pool {
     uint64_t live_bytes, idle_bytes, peak_live_bytes;
     uint64_t idle_large_bytes; /* of blocks above POOL_SMALL_MAX, which share no chunk */
     uint64_t slack_bytes;      /* of live blocks, beyond what the driver would have used */
+    uint64_t revived_bytes;    /* more slack: see chunks.h */
     uint64_t idle_blocks;
     uint64_t
         outside_bytes; /* of the device, in use by anything but this pool; the caller's figure */
@@ -43,6 +44,7 @@ struct pool_cache {
     struct pool *pool;
     struct pool_node *oldest, *newest;
     struct pool_shelf *shelves[POOL_VARIANTS];
+    struct pool_chunk *chunks;
 };
 
 struct pool_node {
@@ -54,6 +56,7 @@ struct pool_node {
     };
     struct pool_node *older, *newer;   /* the cache's idle blocks */
     struct pool_node *previous, *next; /* idle blocks of one size class */
+    struct pool_chunk *chunk;          /* of a small device block whose address is known */
     uint32_t shortfall; /* set aside by the driver but not asked for, so out of reach */
     unsigned size_class : 24, variant : 3, idle : 1, keepable : 1;
 };
@@ -80,6 +83,9 @@ uint64_t pool_capacity_for(const struct pool *pool, uint64_t size);
 /* Counts a new live block, for which the driver was asked for `capacity` bytes. */
 void pool_adopt(struct pool_cache *cache, struct pool_node *node, unsigned variant, uint64_t size,
                 uint64_t capacity);
+
+/* After pool_adopt, for a caller that knows where the block lies. */
+void pool_locate(struct pool_node *node, uint64_t address);
 
 bool pool_may_keep(const struct pool_node *node);
 void pool_release(struct pool_node *node, uint64_t now);

@@ -58,7 +58,7 @@ void clock_start(void)
         run_clock.first_ns = read_both(&run_clock.first_tick);
 }
 
-uint64_t clock_now_slowly(void)
+__attribute__((noinline)) uint64_t clock_now_slowly(void)
 {
     uint64_t tick, ns = read_both(&tick) - run_clock.first_ns;
     if (run_clock.first_tick && tick > run_clock.first_tick && ns > CALIBRATION_NS &&

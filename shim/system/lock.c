@@ -7,7 +7,7 @@
 #define NAP_NS (20 * MICROSECOND)
 
 /* Backing off lets the holder keep the guarded data in its own cache for several calls. */
-void lock_acquire_contended(struct lock *lock)
+__attribute__((noinline)) void lock_acquire_contended(struct lock *lock)
 {
     unsigned spins = FIRST_SPINS;
     do {

@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <link.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,6 +18,27 @@ enum { MAX_BUILD_ID_BYTES = 64 };
 
 /* Not 0, which therefore stands for "never checked". */
 _Atomic uint64_t modules_change_count = 2;
+
+static pthread_rwlock_t fork_gate = PTHREAD_RWLOCK_INITIALIZER;
+
+void stacks_before_fork(void)
+{
+    pthread_rwlock_wrlock(&fork_gate);
+}
+
+void stacks_after_fork(void)
+{
+    pthread_rwlock_unlock(&fork_gate);
+}
+
+int modules_visit(int (*visit)(struct dl_phdr_info *info, size_t size, void *data), void *data)
+{
+    bool locked = pthread_rwlock_rdlock(&fork_gate) == 0; /* not in this thread's fork handlers */
+    int result = dl_iterate_phdr(visit, data);
+    if (locked)
+        pthread_rwlock_unlock(&fork_gate);
+    return result;
+}
 
 void stacks_modules_changed(void)
 {
@@ -34,7 +56,7 @@ uint32_t modules_generation(void)
 {
     static _Atomic uint32_t announced;
     uint32_t generation = 0;
-    dl_iterate_phdr(read_generation, &generation);
+    modules_visit(read_generation, &generation);
     if (announced != generation) {
         modules_change_count += 2;
         announced = generation;
@@ -195,7 +217,7 @@ bool modules_locate(uintptr_t return_address, struct stack_frame *frame)
     /* A call may be the last instruction of its module. */
     struct loaded module = {.address = return_address - 1};
     frame->module = -1;
-    if (dl_iterate_phdr(describe_holder, &module)) {
+    if (modules_visit(describe_holder, &module)) {
         const struct module_record *record = record_module(&module);
         if (!record)
             return false;

@@ -2,6 +2,7 @@
  * The functions take the loader's lock, so call them with none of ours held. */
 #pragma once
 
+#include <link.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -23,6 +24,9 @@ static inline uint64_t modules_checked_at(uint64_t changes)
 {
     return changes & ~(uint64_t)1;
 }
+
+/* dl_iterate_phdr, but never across a fork. */
+int modules_visit(int (*visit)(struct dl_phdr_info *info, size_t size, void *data), void *data);
 
 /* Asks the loader. Never 0, and higher after any load or unload. */
 uint32_t modules_generation(void);

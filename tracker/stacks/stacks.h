@@ -42,6 +42,11 @@ struct stack *stack_capture(struct stack_origin origin);
 /* Call before and after a dlclose: addresses may come to mean other code. */
 void stacks_modules_changed(void);
 
+/* Call around a fork, the second in the parent. A thread that is looking at the loader's list holds
+ * a lock that glibc leaves locked in the child, whose next dlopen would hang. */
+void stacks_before_fork(void);
+void stacks_after_fork(void);
+
 struct stack_module {
     const char *path;     /* absolute */
     const char *build_id; /* hexadecimal; empty if it has none */

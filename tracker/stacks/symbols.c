@@ -1,6 +1,8 @@
 /* Reads a module's dynamic symbols through its GNU hash table, or else its System V one. */
 #include "tracker/stacks/symbols.h"
 
+#include "tracker/stacks/modules.h"
+
 #include <link.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -105,6 +107,6 @@ static int search_module(struct dl_phdr_info *info, size_t size, void *argument)
 void *symbols_find(const char *name)
 {
     struct search search = {name, NULL};
-    dl_iterate_phdr(search_module, &search);
+    modules_visit(search_module, &search);
     return search.address;
 }

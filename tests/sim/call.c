@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -13,7 +14,7 @@
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed;
-static enum { LOADED, RUNNING, FORKED, SHUT_DOWN } phase;
+static _Atomic enum { LOADED, RUNNING, FORKED, SHUT_DOWN } phase;
 
 void die(const char *problem, const char *detail)
 {
@@ -115,13 +116,11 @@ void call_leave(const struct call *call)
     errno = call->saved_errno;
 }
 
+/* Without the lock: a signal handler may have called exit while its thread held it. */
 static void shut_down(void)
 {
-    pthread_mutex_lock(&lock);
-    if (phase == RUNNING)
+    if (atomic_exchange(&phase, SHUT_DOWN) == RUNNING)
         controls_write_counts();
-    phase = SHUT_DOWN;
-    pthread_mutex_unlock(&lock);
 }
 
 CUresult cuInit(unsigned flags)

@@ -29,8 +29,8 @@ struct fault {
 struct function {
     const char *name;
     void (*address)(void);
-    int since; /* the CUDA version that brought it */
-    uint64_t calls;
+    int since;              /* the CUDA version that brought it */
+    _Atomic uint64_t calls; /* read without the lock at exit */
     struct fault fault;
 };
 

@@ -1,9 +1,8 @@
-"""How hard the stress tests try. TEST_LONG=1 asks for the long runs, which take tens of minutes."""
+"""How hard the stress tests try. TEST_LONG=1 asks for the long runs."""
 
 import os
 
 LONG = os.environ.get("TEST_LONG", "0") not in ("", "0")
-SANITIZED = bool(os.environ.get("TEST_RUNTIME"))
 TIMEOUT = 3600 if LONG else 120
 
 

@@ -22,6 +22,11 @@
 
 #define MAX_COMPLAINTS 32
 
+/* pthread_atfork, but with no owning library: its handlers would go with this library's
+ * destructors, and another thread can still fork after those. */
+extern int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void),
+                             void *owner);
+
 struct session session;
 _Thread_local bool inside_hook;
 
@@ -97,6 +102,7 @@ static void resume_after_fork(void)
 static void forget_in_child(void)
 {
     session.state = SESSION_OFF;
+    session.reporting = false;
     page_watch_forget_in_child();
 }
 
@@ -144,7 +150,7 @@ static void begin(void)
     struct quiet quiet;
     quiet_begin(&quiet);
     session.pid = getpid();
-    pthread_atfork(prepare_for_fork, resume_after_fork, forget_in_child);
+    __register_atfork(prepare_for_fork, resume_after_fork, forget_in_child, NULL);
     clock_start();
     identity_settle();
     for (unsigned i = 0; i < complaint_count; i++)

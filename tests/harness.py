@@ -73,8 +73,8 @@ class Runner:
 
     def environment(self, preload=True, env=None, **settings):
         result = {k: v for k, v in os.environ.items() if not k.startswith(("CUPOOL_", "CUSIM_"))}
-        if self.simulated:
-            result["LD_LIBRARY_PATH"] = str(SIMULATOR)
+        driver = SIMULATOR if self.simulated else result.get("LD_LIBRARY_PATH")
+        result["LD_LIBRARY_PATH"] = f"{driver}:{PROGRAMS}" if driver else str(PROGRAMS)
         if preload:
             # A sanitized library needs its runtime loaded first.
             result["LD_PRELOAD"] = f"{os.environ.get('TEST_RUNTIME', '')} {LIBRARY}".strip()

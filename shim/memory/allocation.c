@@ -171,6 +171,9 @@ static __attribute__((noinline)) bool prepare_miss(struct allocation *a, struct 
             report_failure(a);
         return false;
     }
+    a->record = malloc(sizeof *a->record);
+    if (!a->record)
+        a->capacity = a->bytes; /* nothing could hide the rounding */
     bool registering = a->kind == KIND_REGISTERED;
     registrations_make_way(registering ? address_of(a) : 0, registering ? a->bytes : 0);
     a->watch = registering && context ? registrations_watch(address_of(a), a->bytes, a->flags)
@@ -256,7 +259,9 @@ static void finish(struct allocation *a)
     struct occasion occasion = {a->stack, now, now > a->asked_at ? now - a->asked_at : 1,
                                 a->stream};
     bool succeeded = a->result == CUDA_SUCCESS;
-    struct block *block = succeeded ? malloc(sizeof *block) : NULL;
+    struct block *block = succeeded ? a->record : NULL;
+    if (!succeeded)
+        free(a->record);
     ledger_lock();
     if (a->charged)
         a->charged->charged_bytes -= a->charged_bytes;
@@ -270,8 +275,7 @@ static void finish(struct allocation *a)
         ledger_unlock();
     page_watch_remove(a->watch);
     if (succeeded && !block)
-        recorder_set_notice("Some blocks are not tracked: host memory ran out, or their context "
-                            "ended while they were allocated.");
+        recorder_note_lost_record();
     if (session.tracking && succeeded)
         recorder_note_allocation();
     else if (session.tracking)

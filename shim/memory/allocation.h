@@ -29,6 +29,7 @@ struct allocation {
     /* Private. */
     enum { ALLOCATION_NEW, ALLOCATION_FORWARDED, ALLOCATION_ASKED, ALLOCATION_RETRIED } stage;
     int watch;
+    struct block *record;
     struct context *context;
     struct place *charged;
     struct stack *stack;

@@ -1,6 +1,7 @@
 #include "shim/memory/mappings.h"
 
 #include "shim/memory/ledger.h"
+#include "shim/output/recorder.h"
 #include "shim/system/clock.h"
 
 #include <stdlib.h>
@@ -41,6 +42,7 @@ static void attach(struct mapping *mapping)
             add_reference(mapping->handle);
             return;
         }
+        recorder_note_lost_record();
     } else if (!mapping->bytes) {
         add_reference(mapping->handle);
     }
@@ -60,6 +62,8 @@ static struct mapping *new_mapping(uint64_t address, uint64_t bytes, uint64_t ha
     struct mapping *mapping = malloc(sizeof *mapping);
     if (mapping)
         *mapping = (struct mapping){.address = address, .bytes = bytes, .handle = handle};
+    else
+        recorder_note_lost_record();
     return mapping;
 }
 

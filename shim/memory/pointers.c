@@ -17,7 +17,7 @@ static struct range range_of(uint64_t address)
                                         CU_POINTER_ATTRIBUTE_RANGE_SIZE};
     void *results[] = {&range.base, &range.size};
     if (driver()->cuPointerGetAttributes(2, attributes, results, address) != CUDA_SUCCESS)
-        return (struct range){0};
+        return (struct range){address, 0}; /* a block is still found by its start */
     return range;
 }
 
@@ -30,8 +30,9 @@ uint64_t pointer_base(uint64_t address)
 static struct block *pooled_block(struct range range)
 {
     struct block *block = blocks_find(SPACE_POINTER, range.base);
-    return block && block_has_node(block) && pool_usable_bytes(&block->node) == range.size ? block
-                                                                                           : NULL;
+    if (!block || !block_has_node(block))
+        return NULL;
+    return !range.size || range.size == pool_usable_bytes(&block->node) ? block : NULL;
 }
 
 /* With the lock, which it may let go. */

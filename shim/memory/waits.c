@@ -8,7 +8,13 @@
 #define SHARED_WAIT_SPINS 400
 #define IDLE_POLLS 4
 
+#define NAP_NS (20 * MICROSECOND)
+#define CROWDED 6
+#define CROWDED_WAITS 8
+
 static bool direct_wait;
+/* Rises by 2 when this thread's free meets another's short wait, and falls by 1 when not. */
+static _Thread_local unsigned crowding;
 
 void waits_start(void)
 {
@@ -47,17 +53,35 @@ static bool is_under_way(const struct context *context)
     return atomic_load_explicit(&context->shared_wait.under_way, memory_order_relaxed);
 }
 
+/* With the lock let go. Threads that free in a tight loop lose more by passing the ledger between
+ * their caches than they gain by running at once. So one that keeps meeting short waits sleeps
+ * through a few dozen of another's, as it would on the driver's own lock. */
+static void step_aside(const struct context *context, uint64_t too_early)
+{
+    clock_sleep(NAP_NS);
+    if (context->shared_wait.finished < too_early + CROWDED_WAITS)
+        crowding = 0;
+}
+
 /* Waits in the driver are served one at a time, so threads share them. A wait serves a free only if
  * it began after that free did: one that is under way may have missed the caller's last launch. */
 __attribute__((noinline)) static bool join_later_wait(struct context *context)
 {
     uint64_t too_early = context->shared_wait.begun;
-    for (unsigned spins = 0; is_under_way(context) && spins < SHARED_WAIT_SPINS;) {
+    for (unsigned spins = 0; is_under_way(context);) {
         ledger_unlock();
+        if (crowding >= CROWDED)
+            step_aside(context, too_early);
         while (is_under_way(context) && context->shared_wait.finished <= too_early &&
                ++spins < SHARED_WAIT_SPINS)
             cpu_relax();
         ledger_lock();
+        if (spins >= SHARED_WAIT_SPINS) { /* the GPU is busy */
+            crowding = 0;
+            return false;
+        }
+        if (crowding < 2 * CROWDED)
+            crowding += 2;
         if (context->shared_wait.finished > too_early)
             return true;
     }
@@ -66,7 +90,9 @@ __attribute__((noinline)) static bool join_later_wait(struct context *context)
 
 CUresult wait_for_context(struct context *context)
 {
-    if (is_under_way(context) && join_later_wait(context))
+    if (!is_under_way(context))
+        crowding -= crowding > 0;
+    else if (join_later_wait(context))
         return CUDA_SUCCESS;
     uint64_t number = is_under_way(context) ? 0 : ++context->shared_wait.begun;
     if (number)

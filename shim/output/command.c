@@ -57,8 +57,7 @@ static enum explanation explain(int capture_fd, const char *flag, const char *va
         status = spawn_and_wait(&(struct spawn){(char *const *)arguments, environment, capture_fd,
                                                 output, time_limit_s});
     free(environment);
-    if (output >= 0)
-        close(output);
+    log_close(output);
     return status <= EXPLAINED_LEAKS ? (enum explanation)status : NOT_EXPLAINED;
 }
 

@@ -36,7 +36,7 @@ static bool stderr_is_for_messages(void)
 
 static int open_stderr(void)
 {
-    return stderr_is_for_messages() ? fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1) : -1;
+    return stderr_is_for_messages() ? STDERR_FILENO : -1;
 }
 
 int log_open(void)
@@ -57,6 +57,12 @@ int log_open(void)
     return fd;
 }
 
+void log_close(int fd)
+{
+    if (fd > STDERR_FILENO)
+        close(fd);
+}
+
 void log_line(const char *format, ...)
 {
     char line[1024] = PREFIX;
@@ -69,9 +75,8 @@ void log_line(const char *format, ...)
     size_t length = strlen(line);
     line[length++] = '\n';
     int fd = log_open();
-    if (fd >= 0) {
+    if (fd >= 0)
         file_write_all(fd, line, length);
-        close(fd);
-    }
+    log_close(fd);
     quiet_end(&quiet);
 }

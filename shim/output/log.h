@@ -4,8 +4,9 @@
 /* At load: remembers what standard error is. */
 void log_note_start(void);
 
-/* A new descriptor of the log, to be closed; -1 if there is none. */
+/* A descriptor of the log; -1 if there is none. */
 int log_open(void);
+void log_close(int fd);
 
 /* One line, prefixed with the library's name. Keeps errno. */
 __attribute__((format(printf, 1, 2))) void log_line(const char *format, ...);

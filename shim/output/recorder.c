@@ -20,6 +20,7 @@
 #define FIRST_INTERVAL (20 * MILLISECOND)
 #define SHORTEST_INTERVAL MILLISECOND
 #define DYING_WAIT (5 * SECOND)
+#define STUCK_LOCK_WAIT (200 * MILLISECOND)
 
 /* One moment of the process. */
 struct record {
@@ -43,6 +44,12 @@ static struct {
 void recorder_set_notice(const char *notice)
 {
     recorder.notice = notice;
+}
+
+void recorder_note_lost_record(void)
+{
+    recorder_set_notice("Some blocks are not tracked, or not to their end: host memory ran out, or "
+                        "their context ended while they were allocated.");
 }
 
 static struct record *record_take(const char *reason)
@@ -171,8 +178,19 @@ void recorder_note_allocation(void)
     worker_wake(&recorder.worker);
 }
 
+/* A signal handler's exit may have interrupted the lock's holder, which then never lets go. */
+static bool ledger_is_stuck(void)
+{
+    uint64_t deadline = clock_monotonic() + STUCK_LOCK_WAIT;
+    while (ledger.lock.held && clock_monotonic() < deadline)
+        clock_sleep(10 * MICROSECOND);
+    return clock_monotonic() >= deadline;
+}
+
 void recorder_save_before_dying(void)
 {
+    if (inside_hook && ledger_is_stuck())
+        return;
     uint64_t deadline = clock_monotonic() + DYING_WAIT;
     recorder.dying = true;
     worker_wake(&recorder.worker);

@@ -20,5 +20,8 @@ bool recorder_finish(void);
 /* Prints the explanation of an event. False if the command could not. */
 bool recorder_explain_event(int event);
 
+/* The report is to say that its figures may be off. */
+void recorder_note_lost_record(void);
+
 /* A sentence for the report, which must last. */
 void recorder_set_notice(const char *notice);

@@ -32,10 +32,17 @@ uint64_t pool_driver_size(uint64_t size)
     return size > UINT64_MAX - grain ? size : (size + grain - 1) & ~(grain - 1);
 }
 
+static uint64_t most_idle_bytes(const struct pool_limits *limits)
+{
+    if (limits->max_idle != POOL_AUTO)
+        return limits->max_idle;
+    return limits->host ? limits->total / AUTO_HOST_SHARE : limits->total / AUTO_DEVICE_SHARE;
+}
+
 static bool is_cacheable(const struct pool *pool, uint64_t size)
 {
     return size && size <= pool->limits.max_block && size <= LARGEST_CLASS_SIZE &&
-           size <= pool->limits.max_idle;
+           pool->limits.max_idle;
 }
 
 static bool has_slack_for(const struct pool *pool, uint64_t slack)
@@ -129,9 +136,10 @@ void pool_adopt(struct pool_cache *cache, struct pool_node *node, unsigned varia
     count_live(cache->pool, node, size);
 }
 
+/* A block that exceeds the cap by itself would drive out every other before its own turn came. */
 bool pool_may_keep(const struct pool_node *node)
 {
-    return node->keepable && node->capacity <= node->cache->pool->limits.max_idle;
+    return node->keepable && node->capacity <= most_idle_bytes(&node->cache->pool->limits);
 }
 
 void pool_release(struct pool_node *node, uint64_t now)
@@ -173,13 +181,11 @@ bool pool_is_short(const struct pool *pool, uint64_t capacity)
 
 static bool is_over_cap(const struct pool *pool)
 {
-    if (pool->limits.max_idle != POOL_AUTO)
-        return pool->idle_bytes > pool->limits.max_idle;
     uint64_t peak = pool->peak_live_bytes;
     uint64_t allowance = peak > AUTO_MIN_ALLOWANCE ? peak : AUTO_MIN_ALLOWANCE;
-    uint64_t share = pool->limits.host ? pool->limits.total / AUTO_HOST_SHARE
-                                       : pool->limits.total / AUTO_DEVICE_SHARE;
-    return pool->idle_bytes > share || pool->live_bytes + pool->idle_bytes > peak + allowance;
+    return pool->idle_bytes > most_idle_bytes(&pool->limits) ||
+           (pool->limits.max_idle == POOL_AUTO &&
+            pool->live_bytes + pool->idle_bytes > peak + allowance);
 }
 
 struct pool_node *pool_victim(const struct pool_cache *cache)

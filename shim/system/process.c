@@ -12,7 +12,7 @@
 /* Calls `visit` on each line until it returns true, and says whether it did. */
 static bool find_line(const char *path, bool (*visit)(char *line, void *argument), void *argument)
 {
-    FILE *file = fopen(path, "re");
+    FILE *file = fopen(path, "rce"); /* c: not a cancellation point */
     if (!file)
         return false;
     char *line = NULL;

@@ -2,8 +2,9 @@
 
 const char *err(CUresult r)
 {
-    const char *name = "CUDA_?";
-    cuGetErrorName(r, &name);
+    const char *name;
+    if (cuGetErrorName(r, &name) != CUDA_SUCCESS)
+        return "?";
     return name + (r == CUDA_SUCCESS ? strlen("CUDA_") : strlen("CUDA_ERROR_"));
 }
 

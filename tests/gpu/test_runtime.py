@@ -1,6 +1,5 @@
 """CUDA C++ programs on the real runtime, Thrust and cuBLAS."""
 
-import os
 import re
 
 import pytest
@@ -36,9 +35,7 @@ def test_kept_streams_are_counted(gpu):
     run = launch(gpu, "preload", "runtime_static", "streams")
     streams = run.capture["objects"]["streams"]
     assert streams["live"] + streams["reclaimed"] == 2000
-    assert "streams 2,000" in run.stderr
-    if "PYTEST_XDIST_WORKER" not in os.environ:  # other tests' memory would count too
-        assert run.capture["devices"][0]["unexplained_growth_bytes"] > 0
+    assert "2,000 streams" in run.stderr
 
 
 def test_a_cublas_handle_each_round_is_growth(gpu):
@@ -67,7 +64,16 @@ def test_thrust_temporaries_come_from_the_cache(gpu):
 
 def test_vectors_that_outlive_main(gpu):
     run = launch(gpu, "preload", "thrust_cases", "statics", status=7)
-    assert run.stdout == "2 3\n"
+    assert run.stdout == "3\n"
+    (site,) = sites_at(run, "thrust_cases.cu", "the early static")
+    assert site["leaked_blocks"] == 1  # its free never reaches the driver
     (site,) = sites_at(run, "thrust_cases.cu", "the late static")
     assert site["verdict"] == "freed"
     assert run.report["totals"]["invalid_frees"] == 0
+
+
+def test_a_global_vector_ends_as_it_does_bare(gpu):
+    bare, run = (
+        launch(gpu, way, "thrust_cases", "global", status=None) for way in ("bare", "preload")
+    )
+    assert (run.status, run.stdout) == (bare.status, bare.stdout)

@@ -7,3 +7,22 @@ function(cupool_scenario_program name)
   target_link_libraries(${name} PRIVATE kit)
   target_compile_options(${name} PRIVATE -O0 -g)
 endfunction()
+
+foreach(name leaks pooling registering safety scarcity statics)
+  cupool_scenario_program(${name} ${name}.c)
+endforeach()
+
+add_library(plugin SHARED plugin.c ../contract/probe.c)
+target_link_libraries(plugin PRIVATE cusim cuda_header ${CMAKE_DL_LIBS})
+target_link_options(plugin PRIVATE LINKER:-Bsymbolic)
+# The second name makes the library think that NCCL is in the process.
+add_library(nccl_namesake SHARED plugin.c ../contract/probe.c)
+target_link_libraries(nccl_namesake PRIVATE cusim cuda_header ${CMAKE_DL_LIBS})
+set_target_properties(plugin nccl_namesake PROPERTIES
+  SKIP_BUILD_RPATH ON LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+
+target_link_libraries(statics PRIVATE -Wl,--no-as-needed plugin)
+
+add_executable(routes routes.c)
+target_link_libraries(routes PRIVATE cuda_header ${CMAKE_DL_LIBS})
+set_target_properties(routes PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)

@@ -8,6 +8,16 @@
 // Built before the runtime starts, so destroyed after it has shut down.
 static thrust::device_vector<int> global;
 
+// The same, but its destructor does not throw when the free fails, as Thrust's does.
+static struct Owner {
+    void *block = nullptr;
+    ~Owner()
+    {
+        if (block)
+            cudaFree(block);
+    }
+} owner;
+
 static int scans()
 {
     thrust::device_vector<int> ones(1 << 16, 1);
@@ -20,11 +30,11 @@ static int scans()
 
 static int statics()
 {
-    global.resize(1 << 20, 2);
+    cudaMalloc(&owner.block, 1000); // the early static
     static thrust::device_vector<int> late(1 << 21, 3); // the late static
     for (int size = 1 << 10; size <= 1 << 24; size *= 2)
         thrust::device_vector<int> fills_the_cache(size);
-    std::printf("%d %d\n", int(global.back()), int(late.back()));
+    std::printf("%d\n", int(late.back()));
     return 7;
 }
 
@@ -35,6 +45,10 @@ int main(int argc, char **argv)
         return scans();
     if (name == "statics")
         return statics();
-    std::fprintf(stderr, "usage: %s scans|statics\n", argv[0]);
+    if (name == "global") {
+        global.resize(1 << 20, 2);
+        return statics();
+    }
+    std::fprintf(stderr, "usage: %s scans|statics|global\n", argv[0]);
     return 2;
 }

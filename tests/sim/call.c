@@ -12,6 +12,11 @@
 
 #define NS_PER_SECOND 1000000000
 
+/* pthread_atfork with no owner: glibc drops a library's handlers while it exits, and another thread
+ * may still fork then. */
+extern int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void),
+                             void *library);
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed;
 static _Atomic enum { LOADED, RUNNING, FORKED, SHUT_DOWN } phase;
@@ -52,7 +57,7 @@ static void set_up(void)
     pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
     pthread_cond_init(&changed, &attributes);
     pthread_condattr_destroy(&attributes);
-    pthread_atfork(NULL, NULL, after_fork);
+    __register_atfork(NULL, NULL, after_fork, NULL);
     controls_load();
 }
 

@@ -43,6 +43,7 @@ def test_contract(driver):
         "lookup",
         "pools",
         "racing_waits",
+        "refusals",
         "stream_order",
         "threads",
         "virtual_memory",
@@ -82,6 +83,10 @@ def test_registered_memory_keeps_its_old_pages(sim):
 def test_faults_from_the_environment(sim, faults, results):
     run = sim.bare("sim_checks", "print_results", env={"CUSIM_FAIL": faults})
     assert run.stdout.strip() == results
+
+
+def test_shuts_down_before_earlier_exit_handlers(sim):
+    assert sim.bare("sim_checks", "print_results_at_exit").stdout == "4 4"
 
 
 def test_calls_are_written_at_exit(sim):

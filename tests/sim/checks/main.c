@@ -124,22 +124,77 @@ static void green_context(void)
     EXPECT(owner == primary);
 }
 
+static void ask_for_context(void *unused)
+{
+    CUcontext current;
+    (void)unused;
+    GIVES(NOT_PERMITTED, cuCtxGetCurrent(&current));
+}
+
+/* Measured on an H100, like the contract. */
+static void refusals(void)
+{
+    CUdeviceptr managed;
+    unsigned long long id;
+    OK(cuLaunchHostFunc(NULL, ask_for_context, NULL));
+    OK(cuMemAllocManaged(&managed, KiB, CU_MEM_ATTACH_GLOBAL));
+    GIVES(NOT_SUPPORTED, cuMemFreeAsync(managed, NULL));
+    OK(launch("fail", NULL, 0, 0, 0, 0));
+    GIVES(LAUNCH_FAILED, cuCtxSynchronize());
+    GIVES(LAUNCH_FAILED, cuCtxGetId(NULL, &id));
+    OK(cuCtxSetCurrent(NULL));
+    GIVES(INVALID_VALUE, cuMemFreeAsync(4096, NULL));
+}
+
+static bool expects_shutdown;
+
+/* Registered before cuInit, and so run after the driver's own handler. */
+static void check_shutdown(void)
+{
+    const char *name;
+    if (expects_shutdown)
+        printf("%d %d", cuCtxSynchronize(), cuGetErrorName(CUDA_SUCCESS, &name));
+}
+
+static void print_results_at_exit(void)
+{
+    expects_shutdown = true;
+}
+
 #define NAMED(check) #check, check
 
 static const struct {
     const char *name;
     void (*run)(void);
 } CHECKS[] = {
-    {NAMED(faults)},          {NAMED(lookup)},   {NAMED(old_driver)},   {NAMED(print_results)},
-    {NAMED(green_context)},   {NAMED(capacity)}, {NAMED(laziness)},     {NAMED(crowd)},
-    {NAMED(old_pages)},       {NAMED(exporter)}, {NAMED(importer)},     {NAMED(peers)},
-    {NAMED(virtual_memory)},  {NAMED(pools)},    {NAMED(arrays)},       {NAMED(stream_order)},
-    {NAMED(illegal_address)}, {NAMED(graphs)},   {NAMED(racing_waits)}, {NAMED(blocking_callback)},
+    {NAMED(faults)},
+    {NAMED(lookup)},
+    {NAMED(old_driver)},
+    {NAMED(print_results)},
+    {NAMED(green_context)},
+    {NAMED(capacity)},
+    {NAMED(laziness)},
+    {NAMED(crowd)},
+    {NAMED(old_pages)},
+    {NAMED(exporter)},
+    {NAMED(importer)},
+    {NAMED(peers)},
+    {NAMED(virtual_memory)},
+    {NAMED(pools)},
+    {NAMED(arrays)},
+    {NAMED(stream_order)},
+    {NAMED(illegal_address)},
+    {NAMED(graphs)},
+    {NAMED(racing_waits)},
+    {NAMED(blocking_callback)},
     {NAMED(threads)},
+    {NAMED(refusals)},
+    {NAMED(print_results_at_exit)},
 };
 
 int main(int argc, char **argv)
 {
+    EXPECT(atexit(check_shutdown) == 0);
     OK(cuInit(0));
     OK(cuDevicePrimaryCtxRetain(&primary, 0));
     OK(cuCtxSetCurrent(primary));

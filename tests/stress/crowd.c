@@ -199,10 +199,12 @@ static void fork_a_child(void)
     CUdeviceptr address;
     int status;
     pid_t child = fork();
-    if (child == 0)
+    if (child == 0) {
+        alarm(60); /* if it hangs, the test's shorter time limit shows that, and no orphan stays */
         _exit(cuMemAlloc(&address, KiB) == CUDA_SUCCESS);
+    }
     CHECK(waitpid(child, &status, 0) == child && status == 0);
-    rest(50);
+    rest(exiting ? 2 : 50);
 }
 
 static void load_and_unload(void)
@@ -215,13 +217,12 @@ static void load_and_unload(void)
     rest(4);
 }
 
-/* The first LOADERS stop before an exit: glibc itself cannot unload a library during one. */
-#define LOADERS 2
-static void (*const ROLES[])(void) = {
-    load_and_unload, load_and_unload, churn_contexts,     churn_contexts,
-    churn_primary,   churn_primary,   register_and_remap, register_and_remap,
-    capture,         capture,         snapshot,           trim,
-    inspect,         fork_a_child,    churn_threads};
+/* The first stops before an exit: glibc itself cannot unload a library during one. */
+static void (*const ROLES[])(void) = {load_and_unload,    churn_contexts, churn_contexts,
+                                      churn_primary,      churn_primary,  register_and_remap,
+                                      register_and_remap, capture,        capture,
+                                      snapshot,           trim,           inspect,
+                                      fork_a_child,       churn_threads};
 
 static void *play(void *argument)
 {
@@ -232,7 +233,7 @@ static void *play(void *argument)
     stream = side_stream();
     do
         role();
-    while (!stopping && !(exiting && index < LOADERS));
+    while (!stopping && !(exiting && index == 0));
     return NULL;
 }
 
@@ -262,8 +263,7 @@ static void exit_under_them(void)
     pthread_t threads[THREADS];
     let_them_run(threads);
     exiting = true;
-    for (size_t i = 0; i < LOADERS; i++)
-        pthread_join(threads[i], NULL);
+    pthread_join(threads[0], NULL);
     exit(EXIT_STATUS);
 }
 

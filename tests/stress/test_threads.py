@@ -32,8 +32,8 @@ def test_every_block_is_accounted_for(sim, settings):
 
 @pytest.mark.parametrize("settings", SETTINGS)
 def test_exit_while_others_allocate(sim, settings):
-    for _ in range(scaled(1, 50)):
-        run = sim.run("crowd", "exit", 100, PLUGIN, status=7, **SETTINGS[settings])
+    for _ in range(scaled(3, 100)):
+        run = sim.run("crowd", "exit", 60, PLUGIN, status=7, timeout=30, **SETTINGS[settings])
         assert run.stdout == ""
         assert run.capture["complete"]
         assert "crowd.c" in run.stderr

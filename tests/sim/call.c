@@ -77,8 +77,6 @@ void call_unlock(void)
 
 void call_sleep(uint64_t deadline)
 {
-    int cancel_state;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     if (deadline == NEVER) {
         pthread_cond_wait(&changed, &lock);
     } else {
@@ -86,7 +84,6 @@ void call_sleep(uint64_t deadline)
                                  (long)(deadline % NS_PER_SECOND)};
         pthread_cond_timedwait(&changed, &lock, &until);
     }
-    pthread_setcancelstate(cancel_state, NULL);
 }
 
 void call_wake(void)
@@ -108,16 +105,18 @@ static CUresult admit(struct function *function, enum needs needs)
 
 struct call call_enter(struct function **cached, const char *name, enum needs needs)
 {
-    int saved_errno = errno;
+    int saved_errno = errno, cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     call_lock();
     if (!*cached)
         *cached = function_named(name);
-    return (struct call){admit(*cached, needs), saved_errno};
+    return (struct call){admit(*cached, needs), saved_errno, cancel_state};
 }
 
 void call_leave(const struct call *call)
 {
     call_unlock();
+    pthread_setcancelstate(call->cancel_state, NULL);
     errno = call->saved_errno;
 }
 

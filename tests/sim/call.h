@@ -36,7 +36,7 @@ struct function {
 
 struct call {
     CUresult refusal;
-    int saved_errno;
+    int saved_errno, cancel_state;
 };
 
 #define TRY(expression)                                                                            \

@@ -109,7 +109,7 @@ static void *allocate_until_cancelled(void *unused)
     return unused;
 }
 
-/* None of the driver's calls is a cancellation point, so none of the library's may act as one. */
+/* A hook that acted on a cancellation would leave its records half made. */
 static void pending_cancellation(void)
 {
     void *result;

@@ -119,8 +119,7 @@ static void work(void)
 
 static void on_child(int number)
 {
-    (void)number;
-    CHECK(write(STDOUT_FILENO, "SIGCHLD\n", strlen("SIGCHLD\n")) > 0);
+    _Exit(128 + number);
 }
 
 /* Makes the library speak and save a capture now, and not only at exit. */

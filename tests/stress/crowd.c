@@ -148,7 +148,7 @@ static void register_and_remap(void)
     uint32_t *range = (uint32_t *)host_pages(RANGE_BYTES);
     for (int i = 0; i < 8; i++) {
         if (one_in(4))
-            CHECK(madvise(range, RANGE_BYTES, MADV_DONTNEED) == 0);
+            renew_pages(range, RANGE_BYTES);
         *range = (uint32_t)random_below(UINT32_MAX);
         LIVE(cuMemHostRegister(range, RANGE_BYTES, 0));
         CHECK_EQUAL(word_at((uintptr_t)range), *range);

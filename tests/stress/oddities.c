@@ -57,7 +57,7 @@ static void main_thread_exits(void)
 static void exit_now(int number)
 {
     (void)number;
-    exit(EXIT_STATUS);
+    exit(EXIT_STATUS); /* NOLINT(bugprone-signal-handler): unsafe, but programs do it */
 }
 
 /* The loop spends most of its time inside the hooks, so that is where the signal lands. */

@@ -92,22 +92,13 @@ static void replace_block(void)
     free(block);
 }
 
-static void renew_pages(void *range)
-{
-    if (one_in(2))
-        CHECK(madvise(range, RANGE_BYTES, MADV_DONTNEED) == 0);
-    else
-        CHECK(mmap(range, RANGE_BYTES, PROT_READ | PROT_WRITE,
-                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == range);
-}
-
 static void use_registered(uint32_t *range)
 {
     CUstream stream = streams[random_below(STREAMS)];
     uint32_t from_host = random_value(), from_device = random_value();
     CUdeviceptr address;
     if (one_in(4))
-        renew_pages(range);
+        renew_pages(range, RANGE_BYTES);
     write_on_host(range, RANGE_BYTES, from_host);
     MUST(cuMemHostRegister(range, RANGE_BYTES, CU_MEMHOSTREGISTER_DEVICEMAP));
     MUST(cuMemHostGetDevicePointer(&address, range, 0));

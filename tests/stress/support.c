@@ -36,6 +36,15 @@ void check_invariants(void)
     check(!broken, broken, __FILE__, __LINE__);
 }
 
+void renew_pages(void *range, size_t bytes)
+{
+    if (one_in(2))
+        CHECK(madvise(range, bytes, MADV_DONTNEED) == 0);
+    else
+        CHECK(mmap(range, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED,
+                   -1, 0) == range);
+}
+
 pthread_t start_thread(void *(*run)(void *), uintptr_t argument)
 {
     pthread_t thread;

@@ -16,6 +16,9 @@ uint64_t number_argument(int index);
 /* Under the preload, stops the program if one of the library's invariants is broken. */
 void check_invariants(void);
 
+/* Puts new pages under a range of host memory, in either of two ways. */
+void renew_pages(void *range, size_t bytes);
+
 pthread_t start_thread(void *(*run)(void *), uintptr_t argument);
 /* Runs `count` threads, each with its index as the argument, and waits for them. */
 void run_threads(unsigned count, void *(*run)(void *));

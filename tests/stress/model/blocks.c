@@ -235,8 +235,11 @@ static void write_pattern(struct block *block, CUstream stream, double delay_ms)
 static void read_pattern(const struct block *block)
 {
     enter(block->context);
-    if (block->written)
-        CHECK(holds_words(block->address, pattern_bytes(block), block->value));
+    if (!block->written)
+        return;
+    CHECK(holds_words(block->address, pattern_bytes(block), block->value));
+    if (block->kind == PINNED || block->kind == REGISTERED)
+        CHECK_EQUAL(*(uint32_t *)block->address, block->value);
 }
 
 void step_write(void)
@@ -261,6 +264,8 @@ void step_recycle(void)
         return;
     write_pattern(block, enter(block->context)->stream, LATE_MS);
     CHECK(release(block, false));
+    if (block->kind == REGISTERED && one_in(2))
+        renew_pages((void *)block->address, RANGE_BYTES);
     allocate(block);
     write_pattern(block, CU_STREAM_PER_THREAD, 0);
     read_pattern(block);
@@ -269,11 +274,6 @@ void step_recycle(void)
 void step_remap(void)
 {
     char *range = ONE_OF(ranges);
-    if (block_registered_at(range))
-        return;
-    if (one_in(2))
-        CHECK(madvise(range, RANGE_BYTES, MADV_DONTNEED) == 0);
-    else
-        CHECK(mmap(range, RANGE_BYTES, PROT_READ | PROT_WRITE,
-                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == range);
+    if (!block_registered_at(range))
+        renew_pages(range, RANGE_BYTES);
 }

@@ -33,7 +33,8 @@ void context_open(struct context *context)
         MUST(cuDevicePrimaryCtxRetain(&context->handle, context->device));
     else if (create(context) != CUDA_SUCCESS) /* an older driver lacks the newest */
         MUST(cuCtxCreate_v2(&context->handle, 0, context->device));
-    enter(context)->stream = side_stream();
+    enter(context);
+    context->stream = side_stream();
 }
 
 static void end_primary(CUdevice device)

@@ -8,7 +8,8 @@ source "$(dirname "$0")/common.sh"
 sanitize() (
     configure "$BUILD-$1" -DCUPOOL_SANITIZE="$2"
     build "$BUILD-$1"
-    TEST_RUNTIME=$(realpath "$(cc -print-file-name="$3")") run_tests "$BUILD-$1" tests/e2e -m sanitize
+    TEST_RUNTIME=$(realpath "$(cc -print-file-name="$3")") run_tests "$BUILD-$1" \
+        tests/e2e tests/stress -m sanitize
 )
 
 # Older sanitizer runtimes cannot start under the address randomisation of newer kernels.

@@ -27,7 +27,7 @@ demo_names_its_leak() {
 }
 
 need_test_tools
-need_apt chromium=chromium go=golang-go clang++=clang
+need_apt chromium=chromium go=golang-go clang++=clang libjemalloc2
 TEST_PYTHONS=${TEST_PYTHONS:-$(other_pythons | paste -sd:)}
 export TEST_PYTHONS
 

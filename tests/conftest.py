@@ -1,3 +1,5 @@
+import fcntl
+
 import pytest
 from harness import Runner, has_gpu
 
@@ -6,6 +8,19 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.get_closest_marker("gpu") and not has_gpu():
             item.add_marker(pytest.mark.skip(reason="no GPU"))
+
+
+@pytest.fixture(autouse=True)
+def share_the_gpu(request, tmp_path_factory):
+    """Parallel workers use the device together, but leave it to a test marked `alone`."""
+    if not request.node.get_closest_marker("gpu"):
+        yield
+        return
+    with open(tmp_path_factory.getbasetemp().parent / "gpu.lock", "w") as lock:
+        fcntl.flock(
+            lock, fcntl.LOCK_EX if request.node.get_closest_marker("alone") else fcntl.LOCK_SH
+        )
+        yield
 
 
 @pytest.fixture

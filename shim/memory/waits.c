@@ -8,7 +8,7 @@
 #define SHARED_WAIT_SPINS 400
 #define IDLE_POLLS 4
 
-#define NAP_NS (20 * MICROSECOND)
+#define NAP_NS (50 * MICROSECOND)
 #define CROWDED 6
 #define CROWDED_WAITS 8
 

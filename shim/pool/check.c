@@ -17,6 +17,9 @@ static const char *check_age_list(const struct pool_cache *cache, struct sums *s
         sums->bytes += node->capacity;
         sums->large_bytes += node->capacity > POOL_SMALL_MAX ? node->capacity : 0;
     }
+    if (cache->unshelved && cache->unshelved != older)
+        return "an older block is on no shelf";
+    sums->shelved += cache->unshelved != NULL;
     return cache->newest == older ? NULL : "the age list ends elsewhere";
 }
 

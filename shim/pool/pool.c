@@ -83,7 +83,10 @@ static uint64_t large_bytes(const struct pool_node *node)
 
 static void remove_idle(struct pool_cache *cache, struct pool_node *node)
 {
-    shelf_remove(cache->shelves[node->variant], node);
+    if (node == cache->unshelved)
+        cache->unshelved = NULL;
+    else
+        shelf_remove(cache->shelves[node->variant], node);
     *(node->older ? &node->older->newer : &cache->oldest) = node->newer;
     *(node->newer ? &node->newer->older : &cache->newest) = node->older;
     node->idle = false;
@@ -92,18 +95,35 @@ static void remove_idle(struct pool_cache *cache, struct pool_node *node)
     cache->pool->idle_blocks--;
 }
 
+static void shelve_newest(struct pool_cache *cache)
+{
+    if (cache->unshelved)
+        shelf_put(cache->shelves[cache->unshelved->variant], cache->unshelved);
+    cache->unshelved = NULL;
+}
+
+static struct pool_node *smallest_fit(struct pool_cache *cache, unsigned variant, uint64_t size)
+{
+    uint32_t size_class = class_above(size);
+    struct pool_node *node = cache->unshelved;
+    if (node && node->size_class == size_class && node->variant == variant &&
+        node->capacity == pool_driver_size(size))
+        return node;
+    shelve_newest(cache);
+    const struct pool_shelf *shelf = cache->shelves[variant];
+    if (!shelf)
+        return NULL;
+    /* A block that could not be rounded up when it was made lies in the class below. */
+    node = size_class ? shelf_newest(shelf, size_class - 1) : NULL;
+    return node && pool_usable_bytes(node) >= size ? node : shelf_first_from(shelf, size_class);
+}
+
 struct pool_node *pool_take(struct pool_cache *cache, unsigned variant, uint64_t size)
 {
-    const struct pool_shelf *shelf = cache->shelves[variant];
-    if (!shelf || !is_cacheable(cache->pool, size))
+    if (!is_cacheable(cache->pool, size))
         return NULL;
     uint64_t needed = pool_driver_size(size);
-    uint32_t size_class = class_above(size);
-
-    /* A block that could not be rounded up when it was made lies in the class below. */
-    struct pool_node *node = size_class ? shelf_newest(shelf, size_class - 1) : NULL;
-    if (!node || pool_usable_bytes(node) < size)
-        node = shelf_first_from(shelf, size_class);
+    struct pool_node *node = smallest_fit(cache, variant, size);
     if (!node || node->capacity > 2 * needed ||
         !has_slack_for(cache->pool, node->capacity - needed) ||
         !may_revive_chunk(cache->pool, node))
@@ -146,7 +166,8 @@ void pool_release(struct pool_node *node, uint64_t now)
 {
     struct pool_cache *cache = node->cache;
     uncount_live(cache->pool, node);
-    shelf_put(cache->shelves[node->variant], node);
+    shelve_newest(cache);
+    cache->unshelved = node;
     node->idle = true;
     node->idle_since = now;
     node->older = cache->newest;

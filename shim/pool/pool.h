@@ -43,6 +43,7 @@ struct pool_shelf;
 struct pool_cache {
     struct pool *pool;
     struct pool_node *oldest, *newest;
+    struct pool_node *unshelved; /* the newest, which a loop is likely to ask for again at once */
     struct pool_shelf *shelves[POOL_VARIANTS];
     struct pool_chunk *chunks;
 };

@@ -3,6 +3,7 @@ that drift falls on every contestant alike."""
 
 import contextlib
 import json
+import os
 import select
 import shutil
 import subprocess
@@ -22,9 +23,12 @@ CONTESTANTS = {
     "cupool": ("preload", {}),
     "registration cache": ("preload", {"MAX_CACHED_REGISTERED": "64M"}),
     "see-through": ("see-through", {}),
+    "see-through, no stacks": ("see-through", {"MODE": "pool"}),
 }
 PLAIN = ("bare", "cupool")
 TORCH = ("bare", "bare again", "cupool", "see-through")
+# Decoding is bound by the host, where one process can be some percent slower than its twin for life.
+DECODING = (*TORCH, "see-through, no stacks") * 3
 
 # title -> program and arguments, steps in a round, contestants
 PROGRAMS = {
@@ -38,7 +42,7 @@ PROGRAMS = {
 MODELS = {
     "PyTorch transformer training": (["torch_models.py", "transformer"], 4, TORCH),
     "PyTorch ResNet-50 training": (["torch_models.py", "resnet"], 4, TORCH),
-    "PyTorch decoding": (["torch_models.py", "decode"], 4, TORCH),
+    "PyTorch decoding": (["torch_models.py", "decode"], 3, DECODING),
 }
 
 
@@ -91,11 +95,14 @@ class Player:
 def take_turns(results, title, steps, players):
     # The first rounds refill what decayed while other programs ran.
     for number in range(-2, ROUNDS):
-        answers = {player.name: player.play(steps) for player in players}
-        same = len({answer["digest"] for answer in answers.values()}) == 1
+        cpus = sorted(os.sched_getaffinity(0))
+        for player in players:  # the same processor for all, since virtual ones differ
+            os.sched_setaffinity(player.process.pid, {cpus[number % len(cpus)]})
+        answers = [(player.name, player.play(steps)) for player in players]
+        same = len({answer["digest"] for _, answer in answers}) == 1
         results.same_output[title] = same and results.same_output.get(title, True)
         if number >= 0:
-            for name, answer in answers.items():
+            for name, answer in answers:
                 results.add(title, name, answer["step_us"])
     if not results.same_output[title]:
         raise RuntimeError(f"the outputs differ; the last were {answers}")

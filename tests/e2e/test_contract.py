@@ -3,7 +3,7 @@
 import pytest
 from harness import ROOT
 
-pytestmark = pytest.mark.sanitize
+pytestmark = [pytest.mark.sanitize, pytest.mark.alone]
 
 
 def groups(text):

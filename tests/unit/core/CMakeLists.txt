@@ -1,0 +1,7 @@
+cupool_unit_test(test_options test_options.c LINK cupool_options)
+cupool_unit_test(test_pool test_pool.c LINK cupool_pool)
+cupool_unit_test(test_tracker test_tracker.c LINK cupool_tracker)
+get_target_property(uses_lto cupool_pool INTERPROCEDURAL_OPTIMIZATION)
+if(TARGET test_pool AND uses_lto)
+  set_target_properties(test_pool test_tracker PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
+endif()

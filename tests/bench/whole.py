@@ -27,7 +27,7 @@ CONTESTANTS = {
 }
 PLAIN = ("bare", "cupool")
 TORCH = ("bare", "bare again", "cupool", "see-through")
-# Decoding is bound by the host, where one process can be some percent slower than its twin for life.
+# Decoding is bound by the host, where one process can stay a few percent behind its twin.
 DECODING = (*TORCH, "see-through, no stacks") * 3
 
 # title -> program and arguments, steps in a round, contestants

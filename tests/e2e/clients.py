@@ -1,4 +1,4 @@
-"""Python programs on the driver: `clients.py CLIENT SCENARIO`. Tests find lines by their comments."""
+"""Run as `clients.py CLIENT SCENARIO`. Tests find lines by their comments."""
 
 import collections
 import ctypes

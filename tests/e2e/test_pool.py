@@ -75,7 +75,19 @@ def test_the_c_interface(driver):
 
 @pytest.mark.parametrize(
     "taker",
-    "device pitched async virtual array context module stream graph launch pinned".split(),
+    [
+        "device",
+        "pitched",
+        "async",
+        "virtual",
+        "array",
+        "context",
+        "module",
+        "stream",
+        "graph",
+        "launch",
+        "pinned",
+    ],
 )
 def test_every_call_that_takes_memory_flushes(sim, taker):
     sim.run("scarcity", "flush_for", taker, DECAY="off", env=SMALL_DEVICE)

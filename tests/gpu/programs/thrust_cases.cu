@@ -30,7 +30,7 @@ static int scans()
 
 static int statics()
 {
-    cudaMalloc(&owner.block, 1000); // the early static
+    cudaMalloc(&owner.block, 1000);                     // the early static
     static thrust::device_vector<int> late(1 << 21, 3); // the late static
     for (int size = 1 << 10; size <= 1 << 24; size *= 2)
         thrust::device_vector<int> fills_the_cache(size);

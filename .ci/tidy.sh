@@ -10,5 +10,6 @@ configure "$BUILD"
 build "$BUILD" # some sources are generated
 
 run-clang-tidy-14 -quiet -p "$BUILD" -j "$(nproc)" -extra-arg=-Wno-unknown-warning-option \
+    -extra-arg=-Wno-ignored-optimization-argument \
     "${@:-^$PWD/(shim|tests|tools|tracker)/.*\.c(pp)?$}" 2>&1 |
     sed -E '/^clang-tidy-14 |warnings? generated/d'

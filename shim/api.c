@@ -11,10 +11,6 @@
 
 #include <string.h>
 
-_Static_assert(CUPOOL_ALL == ALL_PLACES && CUPOOL_HOST == HOST_PLACE &&
-                   CUPOOL_UNLIMITED == NO_LIMIT,
-               "the public names stand for the private ones");
-
 static bool is_place(int device)
 {
     return device >= CUPOOL_HOST && device < MAX_DEVICES;

@@ -290,7 +290,7 @@ static bool prepare_retry(struct allocation *a)
         (device_known && a->bytes > place_for(a)->pool.limits.total))
         return false;
     bool rounded_up = a->capacity > pool_driver_size(a->bytes);
-    flush_begin(device_known ? a->device : ALL_PLACES);
+    flush_begin(device_known ? a->device : CUPOOL_ALL);
     if (!rounded_up && ledger.returned == a->returned_before) {
         flush_end();
         return false;

@@ -130,7 +130,7 @@ void evict_to_make_room(int device, uint64_t bytes)
 static struct block *any_idle(struct context *context, int place)
 {
     struct block *block = NULL;
-    if (place == ALL_PLACES || place == context->device)
+    if (place == CUPOOL_ALL || place == context->device)
         block = block_of(pool_oldest(&context->device_cache));
     if (!block && place < 0)
         block = block_of(pool_oldest(&context->pinned_cache));
@@ -174,7 +174,7 @@ bool retry_after_flush(struct retry *retry)
     if (!retry->call->active || !session.caching)
         return false;
     if (retry->attempts == 2) {
-        flush_begin(ALL_PLACES); /* a stream, a graph or a library may belong to any device */
+        flush_begin(CUPOOL_ALL); /* a stream, a graph or a library may belong to any device */
         if (ledger.returned != retry->returned_before)
             return true;
     }

@@ -3,10 +3,8 @@
  * short. */
 #pragma once
 
+#include "shim/include/cupool.h"
 #include "shim/memory/contexts.h"
-
-#define ALL_PLACES (-1)
-#define HOST_PLACE (-2)
 
 /* With the lock, which it lets go meanwhile, and a hold on the block's context. Counts the block in
  * `tally`. False if the driver refused, and the block is idle again. */
@@ -24,7 +22,7 @@ void evict_to_make_room(int device, uint64_t bytes);
 
 /* The rest without the lock. */
 
-/* Empties the caches of a device, or of HOST_PLACE or ALL_PLACES. Until flush_end no block is
+/* Empties the caches of a device, or of CUPOOL_HOST or CUPOOL_ALL. Until flush_end no block is
  * cached again, so that the memory is there for the caller. */
 void flush_begin(int place);
 void flush_end(void);

@@ -26,7 +26,7 @@ static struct {
 static void forget(struct object *object)
 {
     objects.counts[object->type].live--;
-    HASH_DEL(objects.table, object);
+    HASH_DEL(objects.table, object); /* NOLINT(clang-analyzer-unix.Malloc): it misreads uthash */
     free(object);
 }
 

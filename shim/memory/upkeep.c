@@ -110,7 +110,7 @@ static void run(void)
         if (upkeep.stopping)
             break;
         if (flush) {
-            flush_begin(ALL_PLACES);
+            flush_begin(CUPOOL_ALL);
             flush_end();
         }
         tend_contexts();

@@ -15,7 +15,7 @@
 struct identity identity;
 
 static char *start_folder;
-static char host[HOST_NAME_MAX + 1];
+static char program[NAME_MAX + 1], host[HOST_NAME_MAX + 1];
 static struct setting settings[MAX_SETTINGS + 1];
 
 static void note_settings(void)
@@ -37,8 +37,9 @@ static void note_settings(void)
 
 void identity_note_start(void)
 {
-    const char *program = strdup(program_invocation_short_name);
-    identity.process.program = program && *program ? program : DEFAULT_NAME;
+    const char *name = program_invocation_short_name;
+    snprintf(program, sizeof program, "%s", name && *name ? name : DEFAULT_NAME);
+    identity.process.program = program;
     identity.process.settings = settings;
     start_folder = getcwd(NULL, 0);
     note_settings();

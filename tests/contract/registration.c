@@ -47,7 +47,9 @@ void registration(void)
         MUST(cuMemHostRegister(h, MiB, 0));
         if (unregister)
             MUST(cuMemHostUnregister(h));
-        mmap(h, MiB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+        if (mmap(h, MiB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) !=
+            h)
+            exit(1);
         h[0] = 4;
         if (unregister)
             MUST(cuMemHostRegister(h, MiB, 0));

@@ -31,6 +31,7 @@ def cached(driver):
         "grow_by_realloc",
         "forked",
         "shared_page",
+        "slow_watcher",
         "shared_memory",
         "copy_across_the_end",
         "source_overwritten",

@@ -12,6 +12,9 @@ foreach(name leaks pooling registering safety scarcity statics)
   cupool_scenario_program(${name} ${name}.c)
 endforeach()
 
+set_target_properties(registering PROPERTIES ENABLE_EXPORTS ON)
+target_compile_options(registering PRIVATE -U_FORTIFY_SOURCE) # it defines read
+
 add_library(plugin SHARED plugin.c ../contract/probe.c)
 target_link_libraries(plugin PRIVATE cusim cuda_header ${CMAKE_DL_LIBS})
 target_link_options(plugin PRIVATE LINKER:-Bsymbolic)

@@ -6,6 +6,7 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <malloc.h>
+#include <stdatomic.h>
 #include <stddef.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -121,7 +122,7 @@ static void grow_by_realloc(void)
     for (char i = 1; i < 20; i++) {
         send(host, BYTES, i);
         host = realloc(host, i % 2 ? 40 * BYTES : BYTES);
-        CHECK(host && host[BYTES - 1] == i);
+        CHECK(host && memchr(host + BYTES - 1, i, 1));
     }
     free(host);
 }
@@ -160,6 +161,25 @@ static void one_cpu(void)
         CHECK_EQUAL(madvise(host, 4096, MADV_DONTNEED), 0);
         send(host, 4096, (char)(i % 100 + 1));
     }
+}
+
+static atomic_bool reads_are_slow;
+
+/* Stands in for the C library's, so that the same happens every time. */
+ssize_t read(int fd, void *buffer, size_t size)
+{
+    ssize_t result = syscall(SYS_read, fd, buffer, size);
+    if (reads_are_slow && result > 0 && syscall(SYS_gettid) != getpid())
+        usleep(50000);
+    return result;
+}
+
+static void slow_watcher(void)
+{
+    char *host = cached_range(BYTES);
+    reads_are_slow = true;
+    CHECK_EQUAL(madvise(host, BYTES, MADV_DONTNEED), 0);
+    send(host, BYTES, 2);
 }
 
 static void shared_memory(void)
@@ -261,6 +281,7 @@ const struct scenario SCENARIOS[] = {
     {"forked", forked},
     {"shared_page", shared_page},
     {"one_cpu", one_cpu},
+    {"slow_watcher", slow_watcher},
     {"shared_memory", shared_memory},
     {"copy_across_the_end", copy_across_the_end},
     {"source_overwritten", source_overwritten},

@@ -272,6 +272,7 @@ static void write_site(struct json_writer *out, const struct site *site)
     count(out, "at_peak_bytes", site->at_peak_bytes);
     count(out, "driver_allocs", site->driver_allocs);
     count(out, "driver_alloc_ns", site->driver_alloc_ns);
+    count(out, "fastest_alloc_ns", site->fastest_alloc_ns);
     count(out, "driver_frees", site->driver_frees);
     count(out, "driver_free_ns", site->driver_free_ns);
     count(out, "repeats", site->repeats);

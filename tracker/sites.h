@@ -5,6 +5,8 @@
 #include "tracker/rise.h"
 #include "tracker/tracker.h"
 
+#include <stddef.h>
+
 struct site {
     struct site *sibling; /* of the same stack */
     uint32_t id, stack;
@@ -18,15 +20,23 @@ struct site {
     struct histogram sizes, lifetimes_us;
     struct rise rise;
     uint64_t misses, reclaimed_bytes, reclaimed_blocks;
-    uint64_t driver_allocs, driver_alloc_ns, driver_frees, driver_free_ns;
+    uint64_t driver_allocs, driver_alloc_ns, fastest_alloc_ns, driver_frees, driver_free_ns;
     uint64_t last_range, repeats;
 };
 
 /* Never NULL: without memory it is a site of the "other" stack. */
 struct site *sites_create(struct stack *stack, enum memory_kind kind, int device);
 
+/* The fields that a hit and its free touch. With many sites each line is a cache miss. */
+static inline void site_prefetch(const struct site *site)
+{
+    for (size_t offset = 0; offset < offsetof(struct site, misses); offset += 64)
+        __builtin_prefetch((const void *)((uintptr_t)site + offset));
+}
+
 static inline struct site *sites_find(struct stack *stack, enum memory_kind kind, int device)
 {
+    site_prefetch(stack->sites);
     for (struct site *site = stack->sites; site; site = site->sibling)
         if (site->kind == kind && site->device == device)
             return site;

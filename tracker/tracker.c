@@ -4,8 +4,6 @@
 
 #include <stddef.h>
 
-#define CACHE_LINE 64
-
 const char *const KIND_NAMES[KIND_COUNT] = {
     [KIND_DEVICE] = "device",   [KIND_PINNED] = "pinned", [KIND_REGISTERED] = "registered",
     [KIND_MANAGED] = "managed", [KIND_ASYNC] = "async",   [KIND_VIRTUAL] = "virtual",
@@ -63,7 +61,8 @@ void tracker_allocated(struct tracker_entry *entry, const struct tracker_call *c
         site->hits++;
     } else {
         site->misses += source == SOURCE_MISS;
-        site->driver_allocs++;
+        if (!site->driver_allocs++ || call->driver_ns < site->fastest_alloc_ns)
+            site->fastest_alloc_ns = call->driver_ns;
         site->driver_alloc_ns += call->driver_ns;
     }
     if (kind == KIND_REGISTERED)
@@ -103,8 +102,7 @@ static void end_block(struct site *site, const struct tracker_call *call)
 
 void tracker_expect_free(const struct tracker_entry *entry)
 {
-    for (size_t offset = 0; offset < offsetof(struct site, misses); offset += CACHE_LINE)
-        __builtin_prefetch((const char *)entry->site + offset);
+    site_prefetch(entry->site);
 }
 
 void tracker_freed(const struct tracker_entry *entry, const struct tracker_call *call)

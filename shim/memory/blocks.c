@@ -2,11 +2,12 @@
 
 #define KEY_BYTES (offsetof(struct block, kind) - offsetof(struct block, address))
 
-/* Shorter chains than uthash's own: with a million blocks each link is a cache miss. */
-#undef HASH_BKT_CAPACITY_THRESH
-#define HASH_BKT_CAPACITY_THRESH 8U
-
 static struct block *table;
+
+/* uthash doubles its buckets when a chain reaches this length. Addresses hash so evenly that every
+ * chain would grow that long first, and in a large table each link is a cache miss. */
+#undef HASH_BKT_CAPACITY_THRESH
+#define HASH_BKT_CAPACITY_THRESH (HASH_COUNT(table) > table->hh.tbl->num_buckets ? 1U : 10U)
 
 struct block *blocks_find(enum block_space space, uint64_t address)
 {

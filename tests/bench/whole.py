@@ -80,14 +80,21 @@ class Player:
         self.process.kill()
         raise self.failure("gave no answer")
 
-    def play(self, steps):
+    def play(self, steps, round_number):
+        """Within a round all play on the same processor, since virtual ones differ."""
+        cpus = sorted(os.sched_getaffinity(0))
+        os.sched_setaffinity(self.process.pid, {cpus[round_number % len(cpus)]})
         self.ask(steps)
-        return self.answer(time.monotonic() + ROUND_LIMIT)
+        answer = self.answer(time.monotonic() + ROUND_LIMIT)
+        os.sched_setaffinity(self.process.pid, cpus)
+        return answer
 
     def finish(self):
         try:
             if self.process.wait(EXIT_LIMIT):
                 raise self.failure("failed")
+        except subprocess.TimeoutExpired:
+            raise self.failure("did not exit") from None
         finally:
             self.process.kill()
 
@@ -95,10 +102,7 @@ class Player:
 def take_turns(results, title, steps, players):
     # The first rounds refill what decayed while other programs ran.
     for number in range(-2, ROUNDS):
-        cpus = sorted(os.sched_getaffinity(0))
-        for player in players:  # the same processor for all, since virtual ones differ
-            os.sched_setaffinity(player.process.pid, {cpus[number % len(cpus)]})
-        answers = [(player.name, player.play(steps)) for player in players]
+        answers = [(player.name, player.play(steps, number)) for player in players]
         same = len({answer["digest"] for _, answer in answers}) == 1
         results.same_output[title] = same and results.same_output.get(title, True)
         if number >= 0:

@@ -26,6 +26,9 @@ struct context {
     struct block *blocks;
     struct stream *legacy, *per_thread, *fence;
     struct arena arena;
+    struct pinned_chunk {
+        unsigned blocks, flags;
+    } pinned_chunks[2]; /* of small blocks: cached, and write-combined */
     struct context *next;
 };
 

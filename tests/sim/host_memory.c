@@ -12,6 +12,8 @@
     (CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP | CU_MEMHOSTREGISTER_IOMEMORY |    \
      CU_MEMHOSTREGISTER_READ_ONLY)
 
+#define LARGEST_SMALL_BLOCK ((size_t)1 << 20)
+
 static struct block *add_host_block(struct block description)
 {
     description.owner = context_root(context_current());
@@ -51,6 +53,27 @@ CUresult block_map_host(enum kind kind, size_t size, unsigned flags, struct bloc
     return CUDA_SUCCESS;
 }
 
+static struct pinned_chunk *chunk_of(const struct block *block)
+{
+    return &block->owner->pinned_chunks[!!(block->flags & CU_MEMHOSTALLOC_WRITECOMBINED)];
+}
+
+static void leave_chunk(struct block *block)
+{
+    chunk_of(block)->blocks--;
+    unmap(block);
+}
+
+/* A small block reports the flags of the first block in its chunk. */
+static void join_chunk(struct block *block)
+{
+    struct pinned_chunk *chunk = chunk_of(block);
+    if (chunk->blocks++ == 0)
+        chunk->flags = block->flags;
+    block->flags = chunk->flags;
+    block->release = leave_chunk;
+}
+
 static CUresult allocate(void **pointer, size_t size, unsigned flags)
 {
     struct block *block = NULL;
@@ -59,6 +82,8 @@ static CUresult allocate(void **pointer, size_t size, unsigned flags)
     /* With unified addressing, all pinned memory is mapped. */
     if (size)
         TRY(block_map_host(KIND_PINNED, size, flags | CU_MEMHOSTALLOC_DEVICEMAP, &block));
+    if (block && size <= LARGEST_SMALL_BLOCK)
+        join_chunk(block);
     *pointer = block ? block->source : NULL;
     return CUDA_SUCCESS;
 }

@@ -15,6 +15,7 @@ def can_pin(runner):
     return runner.bare("sim_checks", "old_pages", status=None).status != CANNOT_PIN
 
 
+@pytest.mark.alone
 def test_contract(driver):
     expected = (ROOT / "tests/contract/contract.txt").read_text().splitlines()
     groups = [line.removeprefix("== ") for line in expected if line.startswith("== ")]

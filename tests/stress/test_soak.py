@@ -12,6 +12,7 @@ MODES = {
 
 
 @pytest.mark.sanitize
+@pytest.mark.alone
 @pytest.mark.parametrize("mode", MODES)
 def test_no_wrong_byte_and_no_lost_memory(driver, mode):
     count = scaled(10_000, 1_000_000) if driver.simulated else 1_000_000

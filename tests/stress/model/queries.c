@@ -38,6 +38,8 @@ void query_address(CUdeviceptr address, CUdeviceptr base)
     OBSERVE(cuPointerGetAttribute(&size, CU_POINTER_ATTRIBUTE_RANGE_SIZE, address));
     OBSERVE(cuMemHostGetFlags(&flags, (void *)address));
     OBSERVE(cuMemHostGetDevicePointer_v2(&mapped, (void *)address, 0));
+    if (size <= MiB) /* the driver gives the portable flag of a small block's chunk */
+        flags &= ~CU_MEMHOSTALLOC_PORTABLE;
     printf("base %d, sizes %zu and %zu, flags %u, mapped %d\n", start == base, range_size, size,
            flags, mapped == address);
 }

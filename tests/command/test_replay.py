@@ -233,3 +233,8 @@ def test_bad_traces(cause):
 def test_bad_arguments(arguments, cause):
     done = cupool("replay", *arguments, stdin=subprocess.DEVNULL)
     assert done.returncode == 2 and cause in done.stderr
+
+
+def test_a_message_cannot_steer_the_terminal():
+    done = cupool("replay", "a\x1b\x9b\u202eb")
+    assert done.stderr.startswith("cupool: a???b: No such file")

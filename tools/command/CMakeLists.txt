@@ -1,4 +1,4 @@
-add_library(cupool_command_base STATIC command.c environment.c flags.c layout.c)
+add_library(cupool_command_base STATIC environment.c flags.c layout.c)
 target_link_libraries(cupool_command_base PUBLIC cupool_options cupool_report)
 
 # The pool is compiled again: the library's copy may be link-time bytecode, which a plain link

@@ -31,7 +31,7 @@ int usage_only(const char *usage, const char *argument)
 {
     bool asked = flag_is_help(argument);
     fputs(usage, asked ? stdout : stderr);
-    return asked ? 0 : STATUS_BAD_INPUT;
+    return asked ? 0 : STATUS_FAILED;
 }
 
 enum flag_result flag_take_value(char ***cursor, const char *name, const char **value)
@@ -43,7 +43,7 @@ enum flag_result flag_take_value(char ***cursor, const char *name, const char **
     bool joined = argument[length] == '=';
     *value = joined ? argument + length + 1 : (*cursor)[1];
     if (!*value || !**value || (!joined && strncmp(*value, "--", 2) == 0)) {
-        complain("%s needs a value", name);
+        say_error("%s needs a value", name);
         return FLAG_BAD;
     }
     *cursor += joined ? 1 : 2;
@@ -66,7 +66,7 @@ static enum flag_result take_row(char ***cursor, const struct option_row *row)
     struct options scratch;
     const char *expected = options_set(&scratch, row, value);
     if (expected) {
-        complain("%s=%s: expected %s", name, value, expected);
+        say_error("%s=%s: expected %s", name, value, expected);
         return FLAG_BAD;
     }
     environment_set_option(row->name, value);
@@ -82,17 +82,17 @@ enum flag_result flag_take_option(char ***cursor, const char *command)
         if (result != FLAG_OTHER)
             return result;
     }
-    complain("unknown flag %s; see `cupool %s --help`", **cursor, command);
+    say_error("unknown flag %s; see `cupool %s --help`", **cursor, command);
     return FLAG_BAD;
 }
 
-static void complain_of_variable(const char *problem, void *unused)
+static void say_bad_variable(const char *problem, void *unused)
 {
     (void)unused;
-    complain("%s", problem);
+    say_error("%s", problem);
 }
 
 bool flags_read_options(struct options *options)
 {
-    return options_read(options, environ, complain_of_variable, NULL) == 0;
+    return options_read(options, environ, say_bad_variable, NULL) == 0;
 }

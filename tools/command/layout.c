@@ -23,7 +23,7 @@ static char *installed_prefix(void)
 {
     char *path = realpath("/proc/self/exe", NULL);
     if (!path) {
-        complain("cannot find this command's folder: /proc/self/exe: %s", strerror(errno));
+        say_error("cannot find this command's folder: /proc/self/exe: %s", strerror(errno));
         return NULL;
     }
     for (int level = 0; level < 2; level++) {
@@ -87,9 +87,9 @@ static char *link_to(const char *prefix)
         if (link)
             return link;
     }
-    complain("LD_PRELOAD cannot name a file under \"%s\", and there is nowhere to put a link to "
-             "it: set XDG_CACHE_HOME to a writable folder",
-             prefix);
+    say_error("LD_PRELOAD cannot name a file under \"%s\", and there is nowhere to put a link to "
+              "it: set XDG_CACHE_HOME to a writable folder",
+              prefix);
     return NULL;
 }
 
@@ -100,7 +100,7 @@ char *layout_find(const char *relative)
         return NULL;
     char *path = format_text("%s/%s", prefix, relative);
     if (access(path, R_OK) != 0) {
-        complain("%s: %s; the installation is incomplete", path, strerror(errno));
+        say_error("%s: %s; the installation is incomplete", path, strerror(errno));
         free(path);
         path = NULL;
     } else if (!fits_in_a_list(prefix)) {

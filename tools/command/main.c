@@ -47,8 +47,8 @@ static int dispatch(int argc, char **argv)
     for (size_t i = 0; i < SUBCOMMAND_COUNT; i++)
         if (strcmp(argv[0], SUBCOMMANDS[i].name) == 0)
             return SUBCOMMANDS[i].run(argc, argv);
-    complain("unknown command %s; see `cupool --help`", argv[0]);
-    return STATUS_BAD_INPUT;
+    say_error("unknown command %s; see `cupool --help`", argv[0]);
+    return STATUS_FAILED;
 }
 
 static int path_command(int argc, char **argv)
@@ -59,7 +59,7 @@ static int path_command(int argc, char **argv)
                           argv[1]);
     char *library = layout_find(LAYOUT_LIBRARY);
     if (!library)
-        return STATUS_BAD_INPUT;
+        return STATUS_FAILED;
     puts(library);
     free(library);
     return 0;
@@ -83,7 +83,7 @@ int main(int argc, char **argv)
 {
     if (argc < 2) {
         print_usage(stderr);
-        return STATUS_BAD_INPUT;
+        return STATUS_FAILED;
     }
     int status = 0;
     if (flag_is_help(argv[1]))
@@ -94,8 +94,8 @@ int main(int argc, char **argv)
         status = dispatch(argc - 1, argv + 1);
 
     if (status == 0 && (fflush(stdout) != 0 || ferror(stdout))) {
-        complain("cannot write the output: %s", strerror(errno));
-        return STATUS_BAD_INPUT;
+        say_error("cannot write the output: %s", strerror(errno));
+        return STATUS_FAILED;
     }
     return status;
 }

@@ -26,12 +26,12 @@ static bool settle_suppressions(const char *path)
 {
     struct stat status;
     if (stat(path, &status) == 0 && S_ISFIFO(status.st_mode)) {
-        complain("%s: suppressions are read again at exit, so they cannot come from a pipe", path);
+        say_error("%s: suppressions are read again at exit, so they cannot come from a pipe", path);
         return false;
     }
     char *absolute = realpath(path, NULL);
     if (!absolute) {
-        complain("%s: %s", path, strerror(errno));
+        say_error("%s: %s", path, strerror(errno));
         return false;
     }
     struct arena *arena = arena_new();
@@ -41,7 +41,7 @@ static bool settle_suppressions(const char *path)
     if (sound)
         environment_set_option("SUPPRESS", absolute);
     else
-        complain("%s: %s", path, failure.message);
+        say_error("%s: %s", path, failure.message);
     arena_free(arena);
     free(absolute);
     return sound;
@@ -71,18 +71,18 @@ int run_command(int argc, char **argv)
         }
         result = flag_take_option(&cursor, "run");
         if (result == FLAG_BAD)
-            return STATUS_BAD_INPUT;
+            return STATUS_FAILED;
     }
     if (!*cursor) {
-        complain("run needs a program; see `cupool run --help`");
-        return STATUS_BAD_INPUT;
+        say_error("run needs a program; see `cupool run --help`");
+        return STATUS_FAILED;
     }
     if (!prepare_environment())
-        return STATUS_BAD_INPUT;
+        return STATUS_FAILED;
 
     execvp(*cursor, cursor);
     int error = errno;
     bool searched = error == ENOENT && !strchr(*cursor, '/');
-    complain("%s: %s", *cursor, searched ? "command not found" : strerror(error));
+    say_error("%s: %s", *cursor, searched ? "command not found" : strerror(error));
     return error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
 }

@@ -90,6 +90,15 @@ static char *formatted(const char *format, va_list arguments)
     return must_have(vasprintf(&result, format, arguments) < 0 ? NULL : result);
 }
 
+char *format_text(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *words = formatted(format, arguments);
+    va_end(arguments);
+    return words;
+}
+
 void put(struct text *text, enum style style, const char *format, ...)
 {
     va_list arguments;

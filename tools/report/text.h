@@ -36,5 +36,11 @@ void end_line(struct text *text);
 /* The columns left in this line. */
 size_t text_room(const struct text *text);
 
+/* The caller frees the text. Like must_have, it ends the command if memory runs out. */
+char *format_text(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* The command's status after bad usage or bad input. */
+enum { STATUS_FAILED = 2 };
+
 /* "cupool: MESSAGE" on standard error. */
 void say_error(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -6,8 +6,6 @@
 
 #include <getopt.h>
 
-enum { STATUS_FAILED = 2 };
-
 enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_HTML, FORMAT_PPROF, FORMAT_FOLDED, FORMAT_CSV };
 
 struct usage {

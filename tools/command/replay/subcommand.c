@@ -70,7 +70,7 @@ static bool read_arguments(char **cursor, struct arguments *arguments)
         }
     }
     if (paths != 1)
-        complain("replay needs one trace; see `cupool replay --help`");
+        say_error("replay needs one trace; see `cupool replay --help`");
     return paths == 1;
 }
 
@@ -79,7 +79,7 @@ static bool read_memory(const char *flag, const char *text, uint64_t *bytes)
     struct size_option size;
     if (parse_size(text, &size) || size.form != SIZE_BYTES || size.bytes == 0 ||
         size.bytes > TRACE_MAX_SIZE) {
-        complain("%s=%s: expected a size such as 80G, up to 256T", flag, text);
+        say_error("%s=%s: expected a size such as 80G, up to 256T", flag, text);
         return false;
     }
     *bytes = size.bytes;
@@ -90,12 +90,12 @@ static bool read_settings(const struct arguments *arguments, struct replay_setti
 {
     uint64_t passes;
     if (!field_decimal(arguments->passes, &passes) || passes < 1 || passes > REPLAY_MAX_PASSES) {
-        complain("--passes=%s: expected 1 to %d", arguments->passes, REPLAY_MAX_PASSES);
+        say_error("--passes=%s: expected 1 to %d", arguments->passes, REPLAY_MAX_PASSES);
         return false;
     }
     settings->passes = (unsigned)passes;
     if (strcmp(arguments->format, "text") != 0 && strcmp(arguments->format, "json") != 0) {
-        complain("--format=%s: expected text or json", arguments->format);
+        say_error("--format=%s: expected text or json", arguments->format);
         return false;
     }
     return read_memory("--memory", arguments->memory, &settings->device_bytes) &&
@@ -113,7 +113,7 @@ int replay_command(int argc, char **argv)
     struct arguments arguments = {
         .memory = "80G", .host_memory = "256G", .passes = "1", .format = "text"};
     if (!read_arguments(argv + 1, &arguments))
-        return STATUS_BAD_INPUT;
+        return STATUS_FAILED;
     if (arguments.help) {
         fputs(USAGE, stdout);
         return 0;
@@ -122,13 +122,13 @@ int replay_command(int argc, char **argv)
     struct replay_settings settings = {.options = &options,
                                        .progress = isatty(STDERR_FILENO) ? show_progress : NULL};
     if (!read_settings(&arguments, &settings) || !flags_read_options(&options))
-        return STATUS_BAD_INPUT;
+        return STATUS_FAILED;
 
     bool piped = strcmp(arguments.path, "-") == 0;
     int descriptor = piped ? dup(STDIN_FILENO) : open(arguments.path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0) {
-        complain("%s: %s", arguments.path, strerror(errno));
-        return STATUS_BAD_INPUT;
+        say_error("%s: %s", arguments.path, strerror(errno));
+        return STATUS_FAILED;
     }
     struct trace *trace = trace_open(descriptor);
     struct replay_result result;
@@ -137,11 +137,11 @@ int replay_command(int argc, char **argv)
         fputs("\r\033[K", stderr);
 
     if (!replayed)
-        complain("%s: %s", piped ? "standard input" : arguments.path, trace_problem(trace));
+        say_error("%s: %s", piped ? "standard input" : arguments.path, trace_problem(trace));
     else if (strcmp(arguments.format, "json") == 0)
         replay_print_json(&result, settings.passes, trace_has_times(trace));
     else
         replay_print_text(&result, settings.passes, trace_has_times(trace));
     trace_close(trace);
-    return replayed ? 0 : STATUS_BAD_INPUT;
+    return replayed ? 0 : STATUS_FAILED;
 }

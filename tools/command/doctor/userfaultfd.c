@@ -1,7 +1,6 @@
 /* Asks of userfaultfd all that the registration cache does, and waits for each kind of event. */
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/userfaultfd.h>
 #include <poll.h>
 #include <pthread.h>
 #include <stdbool.h>
@@ -12,19 +11,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "shim/system/userfaultfd.h"
 #include "tools/command/doctor/probes.h"
-
-/* Headers older than the kernel lack these. */
-#ifndef UFFD_USER_MODE_ONLY
-#define UFFD_USER_MODE_ONLY 1
-#endif
-#ifndef UFFDIO_WRITEPROTECT
-struct uffdio_writeprotect {
-    struct uffdio_range range;
-    __u64 mode;
-};
-#define UFFDIO_WRITEPROTECT _IOWR(UFFDIO, 0x06, struct uffdio_writeprotect)
-#endif
 
 static void require(bool done, const char *step)
 {

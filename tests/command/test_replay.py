@@ -131,6 +131,30 @@ def test_an_address_allocated_twice_was_freed_between():
     assert (result["missing_frees"], result["peak_live_bytes"]) == (1, 4 * MiB)
 
 
+@pytest.mark.parametrize("late", [2, 3, 4])
+def test_a_free_logged_after_another_thread_got_its_pointer(late):
+    rows = [
+        ("allocate", 1, 4, 71),
+        ("allocate", 1, 4, 72),
+        ("free", 1, 4, 72),
+        ("allocate", 1, 4, 72),
+        ("allocate", 2, 4, 72),
+        ("free", 1, 4, 71),
+    ]
+    in_order, overtaken = (
+        replay(trace(*rows[:at], ("free", 1, 4, 71), *rows[at:], columns=",Thread"))
+        for at in (1, late)
+    )
+    assert overtaken == in_order
+    assert in_order["peak_live_bytes"] == 8 * MiB
+
+
+def test_frees_that_never_come_cost_no_other():
+    rows = [("allocate", 1, 4, 71)] * 300 + [("free", 1, 4, 71), ("allocate", 2, 4, 71)]
+    result = replay(trace(*rows, columns=",Thread"))
+    assert (result["missing_frees"], result["peak_live_bytes"]) == (299, 4 * MiB)
+
+
 def test_rmm_log():
     result = replay(
         "Thread,Time,Action,Pointer,Size,Stream\n"

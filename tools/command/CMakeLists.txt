@@ -5,7 +5,8 @@ target_link_libraries(cupool_command_base PUBLIC cupool_options cupool_report)
 # cannot always read.
 get_target_property(pool_sources cupool_pool SOURCES)
 list(TRANSFORM pool_sources PREPEND ${PROJECT_SOURCE_DIR}/shim/)
-add_library(cupool_replay STATIC replay/fields.c replay/replay.c replay/trace.c ${pool_sources})
+add_library(cupool_replay STATIC
+  replay/fields.c replay/late_frees.c replay/replay.c replay/trace.c ${pool_sources})
 target_link_libraries(cupool_replay PUBLIC cupool_command_base PRIVATE report_dependencies uthash)
 
 add_executable(cupool_command

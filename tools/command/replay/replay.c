@@ -7,6 +7,7 @@
 
 #include "shim/pool/pool.h"
 #include "tools/command/command.h"
+#include "tools/command/replay/late_frees.h"
 
 #define uthash_nonfatal_oom(item) must_have(NULL)
 #include <uthash.h>
@@ -43,6 +44,7 @@ struct replay {
     struct memory memories[HOST + 1];
     struct context *contexts;
     struct block *live; /* by pointer */
+    struct late_frees late_frees;
     uint64_t block_count, live_bytes, uncached_bytes, reserved_bytes;
     uint64_t now, next_decay;
 };
@@ -277,12 +279,19 @@ static bool replay_row(struct replay *replay, const struct trace_row *row)
     if (row->action == TRACE_FAILURE || empty)
         return true;
 
+    if (row->action == TRACE_FREE && late_frees_settle(&replay->late_frees, row)) {
+        replay->pass->missing_frees--;
+        return true;
+    }
+
     struct block *block;
     HASH_FIND(hh, replay->live, &row->pointer, sizeof row->pointer, block);
-    if (row->action == TRACE_ALLOCATE)
-        replay->pass->missing_frees += block != NULL;
-    else
+    if (row->action != TRACE_ALLOCATE) {
         replay->pass->unmatched_frees += block == NULL;
+    } else if (block) {
+        replay->pass->missing_frees++;
+        late_frees_expect(&replay->late_frees, row, block->size);
+    }
     if (block) {
         HASH_DEL(replay->live, block);
         end_life(replay, block, row->action);
@@ -293,6 +302,7 @@ static bool replay_row(struct replay *replay, const struct trace_row *row)
 static void replay_pass(struct replay *replay, unsigned number)
 {
     replay->pass = &replay->result->passes[number];
+    replay->late_frees.count = 0;
     uint64_t start = replay->now, rows = 0;
     for (struct trace_row row; trace_next(replay->trace, &row);) {
         replay->now = start + row.time_ns;

@@ -20,9 +20,9 @@
 
 enum { MAX_LINES_BEFORE_HEADER = 100 };
 
-enum column { ACTION, POINTER, SIZE, TIME, KIND, DEVICE, CONTEXT, FLAGS, COLUMN_COUNT };
-static const char *const COLUMNS[] = {"Action", "Pointer", "Size",  "Time", "Kind",
-                                      "Device", "Context", "Flags", NULL};
+enum column { ACTION, POINTER, SIZE, TIME, KIND, DEVICE, CONTEXT, FLAGS, THREAD, COLUMN_COUNT };
+static const char *const COLUMNS[] = {"Action", "Pointer", "Size",  "Time",   "Kind",
+                                      "Device", "Context", "Flags", "Thread", NULL};
 /* In the order of their enums. */
 static const char *const ACTIONS[] = {"allocate", "free", "allocate failure", "reclaim", NULL};
 static const char *const KINDS[] = {"device", "pinned",  "registered", "managed",
@@ -257,6 +257,9 @@ static bool parse_row(struct trace *trace, const char *const *fields, struct tra
     *row = (struct trace_row){.action = action,
                               .kind = kind < TRACE_UNPOOLED ? kind : TRACE_UNPOOLED,
                               .time_ns = trace->time_ns};
+    /* It only helps to pair rows, so a damaged cell is not worth a refusal. */
+    if (fields[THREAD] && !field_decimal(fields[THREAD], &row->thread))
+        row->thread = 0;
     /* A failed call has no block, and its size may be anything. */
     return action == TRACE_FAILURE || parse_block(trace, fields, row);
 }

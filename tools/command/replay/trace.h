@@ -17,6 +17,7 @@ struct trace_row {
     enum trace_action action;
     enum trace_kind kind;
     uint64_t pointer, size, device, context, flags;
+    uint64_t thread;  /* 0 if unknown */
     uint64_t time_ns; /* since the first row, never falling; 0 if the trace has no times */
 };
 

@@ -72,6 +72,26 @@ def test_objects_and_unexplained_growth_spoil_a_clean_bill():
     assert "grew by 1 GiB that no block explains" in done.stderr
 
 
+STREAMS = {"objects": {"streams": {"created": 2000, "reclaimed": 2000}}}
+UNEXPLAINED = {"devices": [{"device": 0, "unexplained_growth_bytes": GiB}]}
+
+
+@pytest.mark.parametrize(
+    ("members", "allocates", "headline"),
+    [
+        (STREAMS, False, "2,000 streams were not destroyed; CUDA ran but no allocation was seen"),
+        (STREAMS, True, "2,000 streams were not destroyed; no leaked blocks in your code"),
+        (UNEXPLAINED, True, "no leaked blocks in your code"),
+        (UNEXPLAINED, False, "CUDA ran but no allocation was seen"),
+    ],
+)
+def test_the_headline_leads_with_the_fault(members, allocates, headline):
+    capture = Capture(**members)
+    if allocates:
+        capture.site(MAIN)
+    assert capture.json()["headline"] == headline
+
+
 def test_seeing_nothing_is_said():
     assert Capture().explain().stderr.startswith("cupool: CUDA ran but no allocation was seen\n")
 

@@ -14,11 +14,15 @@ static const uint64_t notable_objects[OBJECT_COUNT] = {
 static const uint64_t NOTABLE_UNEXPLAINED_BYTES = 64 << 20;
 static const double STANDS_OUT_RATIO = 1.5; /* to the median process */
 
-bool objects_pile_up(const struct report *report, enum object_type type)
+static uint64_t undestroyed(const struct report *report, enum object_type type)
 {
-    const struct object_counts *counts = &report->objects[type];
+    return report->objects[type].live + report->objects[type].reclaimed;
+}
+
+static bool objects_pile_up(const struct report *report, enum object_type type)
+{
     return report->process_count &&
-           counts->live + counts->reclaimed >= notable_objects[type] * report->process_count;
+           undestroyed(report, type) >= notable_objects[type] * report->process_count;
 }
 
 static void add_up(struct report *report, const struct site *lines, size_t count)
@@ -45,27 +49,31 @@ static void add_up(struct report *report, const struct site *lines, size_t count
     }
 }
 
-/* What keeps a run without leaks from a clean bill; or NULL. */
-static const char *reservation(const struct report *report)
+/* What went wrong besides leaks and growth; or NULL. */
+static const char *other_fault(const struct report *report)
 {
     struct arena *arena = report->arena;
     const struct totals *totals = &report->totals;
     for (enum object_type type = 0; type < OBJECT_COUNT; type++)
         if (objects_pile_up(report, type))
-            return arena_printf(
-                arena, "%s %s were not destroyed",
-                human_count(report->objects[type].live + report->objects[type].reclaimed).text,
-                object_names[type]);
+            return arena_printf(arena, "%s %s were not destroyed",
+                                human_count(undestroyed(report, type)).text, object_names[type]);
     uint64_t bad_frees = totals->invalid_frees + totals->failed_frees;
     if (bad_frees)
         return arena_printf(arena, "%s free%s failed", human_count(bad_frees).text,
                             plural(bad_frees));
-    if (totals->out_of_memory)
-        return "memory ran out";
-    if (report->unexplained_growth_bytes)
-        return arena_printf(arena, "device memory grew by %s outside any block",
-                            human_bytes(report->unexplained_growth_bytes).text);
-    return NULL;
+    return totals->out_of_memory ? "memory ran out" : NULL;
+}
+
+/* Unexplained growth is no fault, since it may be another process's, but it narrows the claim. */
+static const char *all_clear(const struct report *report, bool fault)
+{
+    if (!report->totals.allocs)
+        return "CUDA ran but no allocation was seen";
+    if (!report->complete)
+        return "your code holds no blocks";
+    return fault || report->unexplained_growth_bytes ? "no leaked blocks in your code"
+                                                     : "no leaks in your code";
 }
 
 static const char *verdict_sentence(const struct report *report)
@@ -85,13 +93,8 @@ static const char *verdict_sentence(const struct report *report)
     if (report->growing_sites)
         return growth;
 
-    const char *doubt = reservation(report);
-    const char *verdict = report->complete ? "no leaks in your code" : "your code holds no memory";
-    if (!report->totals.allocs)
-        verdict = "CUDA ran but no allocation was seen";
-    else if (doubt && report->complete)
-        verdict = "your code leaked no blocks";
-    return arena_printf(arena, "%s%s%s", verdict, doubt ? ", but " : "", doubt ? doubt : "");
+    const char *fault = other_fault(report), *rest = all_clear(report, fault);
+    return fault ? arena_printf(arena, "%s; %s", fault, rest) : rest;
 }
 
 static const char *headline(const struct report *report)

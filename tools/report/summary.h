@@ -7,6 +7,3 @@
 void summarise(struct report *report, const struct site *lines, size_t count);
 
 void advise(struct report *report, const struct site *lines, size_t count);
-
-/* Whether far more of that type were left alive than a program needs. */
-bool objects_pile_up(const struct report *report, enum object_type type);

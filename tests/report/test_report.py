@@ -117,6 +117,13 @@ def test_ranks_merge_by_source_line_and_the_odd_one_stands_out(tmp_path):
     assert "stand out app, pid 102, rank 2 on node: leaked 51 MiB" in text
 
 
+def test_ranks_that_share_a_device_do_not_add_up_its_growth(tmp_path):
+    for rank, growth in enumerate([300, 500, 400]):
+        devices = [{"device": 0, "unexplained_growth_bytes": growth * MiB}]
+        Capture(rank=rank, pid=100 + rank, devices=devices).write(tmp_path / f"{rank}.json")
+    assert "grew by 500 MiB that no block explains" in cupool("report", tmp_path).stdout
+
+
 def test_watch_follows_a_job_until_it_exits(tmp_path):
     def publish(complete, blocks):
         capture = Capture(complete=complete)

@@ -219,7 +219,7 @@ struct report {
     struct process *processes;
     size_t process_count;
     bool objects_notable;              /* far more were left alive than a program needs */
-    uint64_t unexplained_growth_bytes; /* of device memory, in no block; 0 unless notable */
+    uint64_t unexplained_growth_bytes; /* the most on any device, in no block; 0 unless notable */
     struct event *events;
     size_t event_count;
     struct suppression *suppressions;

@@ -41,12 +41,19 @@ static void add_up(struct report *report, const struct site *lines, size_t count
     }
     for (enum object_type type = 0; type < OBJECT_COUNT; type++)
         report->objects_notable |= objects_pile_up(report, type);
+}
+
+/* Not a sum: processes that share a device all see the same growth. */
+static uint64_t highest_unexplained_growth(const struct report *report)
+{
+    uint64_t highest = 0;
     for (size_t i = 0; i < report->process_count; i++) {
         const struct process *process = &report->processes[i];
         for (size_t j = 0; j < process->device_count; j++)
-            if (process->devices[j].unexplained_growth_bytes >= NOTABLE_UNEXPLAINED_BYTES)
-                report->unexplained_growth_bytes += process->devices[j].unexplained_growth_bytes;
+            if (process->devices[j].unexplained_growth_bytes > highest)
+                highest = process->devices[j].unexplained_growth_bytes;
     }
+    return highest >= NOTABLE_UNEXPLAINED_BYTES ? highest : 0;
 }
 
 /* What went wrong besides leaks and growth; or NULL. */
@@ -177,6 +184,7 @@ static void notice_repeated_process(struct report *report)
 void summarise(struct report *report, const struct site *lines, size_t count)
 {
     add_up(report, lines, count);
+    report->unexplained_growth_bytes = highest_unexplained_growth(report);
     report->headline = headline(report);
     sum_timelines(report);
     if (report->process_count > 1)

@@ -92,6 +92,13 @@ def test_the_headline_leads_with_the_fault(members, allocates, headline):
     assert capture.json()["headline"] == headline
 
 
+def test_only_objects_that_were_left_are_listed():
+    assert "Objects" not in Capture(**UNEXPLAINED).report()
+    capture = Capture(objects={"contexts": {"live": 1}, "streams": {"live": 1, "reclaimed": 1999}})
+    assert "Objects  not destroyed: 1 context, 2,000 streams\n" in capture.explain().stderr
+    assert '"1 context, 2,000 streams"' in capture.report("--format", "html")
+
+
 def test_seeing_nothing_is_said():
     assert Capture().explain().stderr.startswith("cupool: CUDA ran but no allocation was seen\n")
 

@@ -218,6 +218,7 @@ struct report {
     size_t frame_count;
     struct process *processes;
     size_t process_count;
+    const char *undestroyed;           /* "1 context, 2,000 streams", reclaimed or not; or "" */
     bool objects_notable;              /* far more were left alive than a program needs */
     uint64_t unexplained_growth_bytes; /* the most on any device, in no block; 0 unless notable */
     struct event *events;

@@ -5,6 +5,7 @@
 #include "tools/report/model.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { TIMELINE_STEPS = 512 };
 
@@ -23,6 +24,19 @@ static bool objects_pile_up(const struct report *report, enum object_type type)
 {
     return report->process_count &&
            undestroyed(report, type) >= notable_objects[type] * report->process_count;
+}
+
+static const char *list_undestroyed(const struct report *report)
+{
+    const char *list = "";
+    for (enum object_type type = 0; type < OBJECT_COUNT; type++) {
+        uint64_t count = undestroyed(report, type);
+        int name_length = (int)strlen(object_names[type]) - (count == 1);
+        if (count)
+            list = arena_printf(report->arena, "%s%s%s %.*s", list, *list ? ", " : "",
+                                human_count(count).text, name_length, object_names[type]);
+    }
+    return list;
 }
 
 static void add_up(struct report *report, const struct site *lines, size_t count)
@@ -185,6 +199,7 @@ void summarise(struct report *report, const struct site *lines, size_t count)
 {
     add_up(report, lines, count);
     report->unexplained_growth_bytes = highest_unexplained_growth(report);
+    report->undestroyed = list_undestroyed(report);
     report->headline = headline(report);
     sum_timelines(report);
     if (report->process_count > 1)

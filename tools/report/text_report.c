@@ -293,16 +293,10 @@ static void print_objects(const struct page *page)
 {
     struct text *text = page->text;
     const struct report *report = page->report;
-    if (page->full || report->objects_notable || report->unexplained_growth_bytes) {
-        put_label(text, "Alive");
-        for (size_t i = 0; i < OBJECT_COUNT; i++) {
-            const struct object_counts *counts = &report->objects[i];
-            put(text, PLAIN, "%s%s %s", i ? ", " : "", object_names[i],
-                human_count(counts->live).text);
-            if (counts->reclaimed)
-                put_wrapped(text, PLAIN, LABEL_WIDTH, " (and %s reclaimed by teardown)",
-                            human_count(counts->reclaimed).text);
-        }
+    if (*report->undestroyed &&
+        (page->full || report->objects_notable || report->unexplained_growth_bytes)) {
+        put_label(text, "Objects");
+        put_wrapped(text, PLAIN, LABEL_WIDTH, "not destroyed: %s", report->undestroyed);
         end_line(text);
     }
     if (report->unexplained_growth_bytes) {

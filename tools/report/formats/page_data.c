@@ -163,15 +163,6 @@ static json_t *processes_json(const struct report *report)
     return list;
 }
 
-static json_t *objects_json(const struct report *report)
-{
-    json_t *list = json_array();
-    for (size_t i = 0; i < OBJECT_COUNT; i++)
-        list = append(list, json_pack("{ss so}", "name", object_names[i], "live",
-                                      integer(report->objects[i].live)));
-    return list;
-}
-
 static json_t *suppressions_json(const struct report *report)
 {
     json_t *list = json_array();
@@ -219,9 +210,9 @@ char *page_data(const struct report *report, size_t depth)
             integers(timeline->idle_bytes, timeline->count), "notices",
             sentences(report->notices, report->notice_count), "advice",
             sentences(report->advice, report->advice_count), "processes", processes_json(report),
-            "objects", objects_json(report), "suppressions", suppressions_json(report), "events",
-            events_json(&tables, report), "lines", top_lines_json(&tables, report), "sites",
-            sites_json(&tables, report, depth));
+            "undestroyed", json_string(report->undestroyed), "suppressions",
+            suppressions_json(report), "events", events_json(&tables, report), "lines",
+            top_lines_json(&tables, report), "sites", sites_json(&tables, report, depth));
     }
     bool whole = json_object_set_new(root, "frames", tables.frames) == 0 &&
                  json_object_set_new(root, "strings", strings_json(&tables)) == 0;

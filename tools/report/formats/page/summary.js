@@ -106,8 +106,7 @@ function drawSummary(report, onChoose) {
   drawFindings(report, onChoose);
   drawEvents(report);
   drawTiles(report);
-  const objects = report.objects.map(({name, live}) => countOf(live, name.slice(0, -1)));
-  const alive = `Still alive: ${objects.join(", ")}.`;
+  const alive = report.undestroyed && `Not destroyed: ${report.undestroyed}.`;
   drawNotices(report, alive);
   d3.select("footer").text(alive);
   d3.select("#advice").attr("hidden", report.advice.length ? null : "")

@@ -152,6 +152,17 @@ def test_growth(shape):
     assert capture.explain().returncode == growing
 
 
+@pytest.mark.parametrize(
+    ("reclaimed", "ending"),
+    [(0, "; freed only at exit"), (1, "; the rest freed only at exit"), (100, "")],
+)
+def test_what_a_teardown_reclaimed_was_not_freed(reclaimed, ending):
+    capture = Capture()
+    capture.site(MAIN, allocs=100, reclaimed=reclaimed, rise=SHAPES["an array each step"][0])
+    assert f"100 times, to {100 * MiB} bytes{ending}\n" in capture.report()
+    assert capture.json()["sites"][0]["freed_at_exit"] == bool(ending)
+
+
 def test_growth_outranks_a_library_and_a_leak_outranks_growth():
     climb = rise(range(0, 1000, 10), 1000)
     handle = native("cublasCreate_v2", module="/cuda/libcublas.so.13")

@@ -116,8 +116,9 @@ static void judge(struct builder *builder, struct site *site, const struct rise 
 {
     struct site_figures *figures = &site->figures;
     site->growing = is_growing(rise, process);
-    site->freed_at_exit = site->growing && rise->freed_at_exit;
     figures->growth_bytes = site->growing ? rise->highs.items[rise->highs.count - 1] : 0;
+    /* A teardown ends a rise too, but frees nothing. */
+    site->freed_at_exit = rise->freed_at_exit && figures->leaked_bytes < figures->growth_bytes;
     figures->growth_steps = site->growing ? rise->count : 0;
     site->verdict = verdict_of(site);
 

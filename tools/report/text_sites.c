@@ -69,6 +69,13 @@ static void put_unfreed(struct text *text, const struct report *report, const st
                     human_count(figures->reclaimed_blocks).text);
 }
 
+static const char *how_growth_ended(const struct site *line)
+{
+    if (line->figures.leaked_blocks)
+        return line->freed_at_exit ? "; the rest freed only at exit" : "";
+    return line->freed_at_exit ? "; freed only at exit" : "; freed in the end";
+}
+
 static void put_growth(struct text *text, const struct site *line)
 {
     const struct site_figures *figures = &line->figures;
@@ -78,9 +85,7 @@ static void put_growth(struct text *text, const struct site *line)
         put(text, PLAIN, "%s memory rose", kind_names[line->kind]);
     put_wrapped(text, PLAIN, INDENT, " %s times, to %" PRIu64 " bytes%s",
                 human_count(figures->growth_steps).text, figures->growth_bytes,
-                line->freed_at_exit      ? "; freed only at exit"
-                : figures->leaked_blocks ? ""
-                                         : "; freed in the end");
+                how_growth_ended(line));
 }
 
 static void put_spread(struct text *text, const struct report *report, const struct site *line)

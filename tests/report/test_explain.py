@@ -37,6 +37,19 @@ def test_one_line_is_one_entry_in_text_but_keeps_its_stacks_in_json():
     assert sites[0]["sizes"] == [{"le": MiB, "count": 101}]
 
 
+def test_no_list_has_two_rows_that_read_the_same():
+    capture = Capture()
+    plan, work = (native(name, module="/cuda/libcufft.so.12") for name in ("plan", "work"))
+    capture.site(plan, MAIN, live=2)
+    capture.site(work, MAIN, size=4 * MiB)
+    capture.site(plan, MAIN, live=2, kind="pinned")
+    peak = capture.report().split("Peak")[1].split("\n\n")[0]
+    assert [flat(row) for row in peak.splitlines()[1:]] == [
+        "6 MiB 75% main /src/app.c:40 via cuFFT",
+        "2 MiB 25% main /src/app.c:40 via cuFFT, pinned",
+    ]
+
+
 def test_an_unfinished_run_has_not_leaked():
     capture = Capture(complete=False)
     capture.site(MAIN, live=1)

@@ -140,6 +140,8 @@ struct site *site_set_add(struct site_set *set, const struct site *site)
         key.device = site->device;
     if (set->by != MERGE_BY_VERDICT)
         key.verdict = site->verdict == VERDICT_SUPPRESSED;
+    else if (site->verdict == VERDICT_FREED && site->stack.holder)
+        key.verdict = VERDICT_LIBRARY; /* a library's inner paths are no concern of the reader's */
     key.function = where->function;
     key.file = *where->file ? where->file : where->module;
     key.line = where->line;

@@ -48,7 +48,9 @@ void print_holding(struct text *text, const struct site *line, uint64_t bytes, u
 {
     put(text, PLAIN, "%11s %4.0f%%  ", human_bytes(bytes).text,
         100 * (double)bytes / (double)(total > bytes ? total : bytes));
-    put_tagged_place(text, line, 0);
+    const char *kind = line->kind == KIND_DEVICE ? "" : kind_names[line->kind];
+    put_tagged_place(text, line, *kind ? strlen(", ") + strlen(kind) : 0);
+    put(text, PLAIN, "%s%s", *kind ? ", " : "", kind);
     if (line->stack_count == 1)
         put_callers(text, &line->stack, " < ");
     end_line(text);

@@ -68,6 +68,19 @@ def test_common_frames_are_shown_once():
     assert "the last 3 frames of the stack above" in text
 
 
+@pytest.mark.parametrize(
+    ("folder", "shown"),
+    [("/src/gpu/", "/src/gpu/"), ("/home/me/solver/gpu/", "gpu/"), (f"/{'x' * 30}/", "")],
+)
+def test_the_files_of_one_folder_are_shortened_alike(folder, shown):
+    capture, files = Capture(), ["a.c", "a_file_with_quite_a_long_name.c"]
+    for file in files:
+        capture.site(native("f", folder + file, 1), live=1)
+    text = capture.report()
+    for file in files:
+        assert f" f {shown}{file}:1\n" in text
+
+
 def test_source_is_quoted_unless_it_changed(tmp_path):
     source = tmp_path / "app.c"
     source.write_text("int a;\n    cudaMalloc(&p, n);\n")

@@ -11,9 +11,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { PATH_WIDTH = 32, CALLER_WIDTH = 40, SHORTEST_CALLER = 12, MAX_SOURCE_BYTES = 16 << 20 };
+enum { FOLDER_WIDTH = 16, NAME_WIDTH = 32, CALLER_WIDTH = 40, SHORTEST_CALLER = 12 };
+enum { MAX_SOURCE_BYTES = 16 << 20 };
 
-/* Relative to the current folder if it lies there, and if still long, cut to its last folder. */
+/* Relative to the current folder if it lies there; a long folder is then cut to its last part.
+ * The file's name plays no part, so that the files of one folder read alike. */
 static const char *short_path(const char *path)
 {
     char folder[PATH_MAX];
@@ -21,10 +23,10 @@ static const char *short_path(const char *path)
     if (length > 1 && starts_with(path, folder) && path[length] == '/')
         path += length + 1;
     const char *name = base_name(path);
-    if (strlen(path) <= PATH_WIDTH || name == path)
+    if (name - path <= FOLDER_WIDTH)
         return path;
     const char *slash = memrchr(path, '/', (size_t)(name - 1 - path));
-    return slash && strlen(slash + 1) <= PATH_WIDTH ? slash + 1 : name;
+    return slash && name - (slash + 1) <= FOLDER_WIDTH ? slash + 1 : name;
 }
 
 static void put_frame(struct text *text, const struct frame *frame, enum style style,
@@ -156,10 +158,10 @@ struct short_text process_label(const struct process *process)
 
 void put_process(struct text *text, const struct process *process)
 {
-    put_fitted(text, PLAIN, PATH_WIDTH, base_name(process->program));
+    put_fitted(text, PLAIN, NAME_WIDTH, base_name(process->program));
     put(text, PLAIN, ", pid %" PRIu64, process->pid);
     if (process->rank >= 0) {
         put(text, PLAIN, ", %s on ", process_label(process).text);
-        put_fitted(text, PLAIN, PATH_WIDTH, process->host);
+        put_fitted(text, PLAIN, NAME_WIDTH, process->host);
     }
 }

@@ -103,6 +103,16 @@ def test_without_a_user_frame_the_pools_client_is_named():
     assert (site["where"]["function"], site["holder"]) == ("load", "PyTorch")
 
 
+@pytest.mark.parametrize("step", ["generated::MmBackward0::apply", "Engine::evaluate_function"])
+def test_the_backward_pass_is_named_by_its_step(step):
+    names = step, "Engine::evaluate_function", "Engine::thread_main"
+    site = only_site(
+        extension("torch/lib/libc10_cuda.so", "c10::cuda::NativeCachingAllocator::allocate"),
+        *(extension("torch/lib/libtorch_cpu.so", f"torch::autograd::{name}") for name in names),
+    )
+    assert (site["where"]["function"], site["holder"]) == (f"torch::autograd::{step}", "PyTorch")
+
+
 def test_sites_without_a_stack_still_count():
     site = only_site(live=2)
     assert (site["verdict"], site["leaked_blocks"], site["frames"]) == ("leaked", 2, [])

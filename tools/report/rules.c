@@ -105,6 +105,12 @@ static const struct rule python_rules[] = {
      CODE_SYSTEM, NULL},
 };
 
+/* PyTorch's backward pass runs on threads with no frame of the user's. These say which step it was
+ * in, or at least that it was the backward pass, where the inner frames only name the allocator. */
+static const char backward_steps[] = "^torch::autograd::*Backward*::apply$ "
+                                     "^torch::autograd::AccumulateGrad::apply$ "
+                                     "^torch::autograd::Engine::evaluate_function$";
+
 static const char system_folders[] = "^/usr/lib/ ^/usr/lib64/ ^/lib/ ^/lib64/";
 static const char *const hiding_holders[] = {"PyTorch", "CuPy", "Numba", "JAX"};
 
@@ -251,7 +257,8 @@ static int interest(const struct frame *frame, const char *holder)
     if (frame->owner != CODE_PACKAGE)
         return 0;
     bool client = frame->holder && frame->holder != holder;
-    return 1 + frame->named + 2 * client + 4 * frame->python;
+    bool step = matches_any(backward_steps, frame->function);
+    return 1 + frame->named + 2 * client + 4 * step + 8 * frame->python;
 }
 
 static const char *first_holder(const struct call_stack *stack, size_t end)
@@ -271,10 +278,14 @@ void locate_user(struct call_stack *stack)
     stack->holder = first_holder(stack, index);
     if (index == stack->count) {
         index = 0;
-        for (size_t i = 1; i < stack->count; i++)
-            if (interest(stack->frames[i], stack->holder) >
-                interest(stack->frames[index], stack->holder))
+        int highest = 0;
+        for (size_t i = 0; i < stack->count; i++) {
+            int value = interest(stack->frames[i], stack->holder);
+            if (value > highest) {
+                highest = value;
                 index = i;
+            }
+        }
     }
     stack->where_index = index;
     stack->where = stack->frames[index];

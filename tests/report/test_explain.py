@@ -144,6 +144,14 @@ def test_advice(members, site, advice):
     assert advice in sentence
 
 
+@pytest.mark.parametrize(("function", "advised"), [("main", True), (None, False)])
+def test_building_with_g_is_no_cure_for_a_lost_binary(function, advised):
+    capture = Capture()
+    capture.site(native(function, module="/absent/app"), live=1)
+    text = capture.report()
+    assert ("Build app with -g" in text, "cannot be read" in text) == (advised, not advised)
+
+
 def test_a_pool_that_works_needs_no_advice():
     capture = Capture()
     capture.site(MAIN, allocs=100, hits=99, driver_allocs=1, driver_alloc_ns=1000)

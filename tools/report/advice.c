@@ -162,7 +162,7 @@ static void advise_debug_information(const struct evidence *evidence)
     for (size_t i = 0; i < evidence->count; i++) {
         const struct frame *where = evidence->lines[i].stack.where;
         if (site_is_alarm(&evidence->lines[i]) && where->owner == CODE_USER && !*where->file &&
-            *where->module) {
+            *where->module && !where->binary_lost) {
             say(evidence->report,
                 arena_printf(evidence->report->arena,
                              "Build %s with -g, and do not strip it, to see files and lines.",

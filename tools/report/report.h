@@ -62,7 +62,8 @@ struct frame {
     uint32_t line;        /* 0 if unknown */
     const char *module;   /* the binary's path; "" for Python frames and code in no binary */
     bool python;
-    bool named; /* false if `function` is only a module and an offset */
+    bool named;       /* false if `function` is only a module and an offset */
+    bool binary_lost; /* its binary is gone or has changed, so it could not be named */
     enum code_owner owner;
     const char *holder; /* the library that keeps what is allocated through here; or NULL */
 };

@@ -119,6 +119,7 @@ static void push_captured(struct resolver *resolver, struct frame_list *list,
                                                                .module = module,
                                                                .python = captured->python,
                                                                .named = named,
+                                                               .binary_lost = problem != NULL,
                                                            });
         push(list, frame);
         if (problem && frame->owner == CODE_USER)

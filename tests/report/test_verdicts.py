@@ -182,6 +182,13 @@ def test_growth_outranks_a_library_and_a_leak_outranks_growth():
     assert (leaked["verdict"], leaked["growing"]) == ("leaked", True)
 
 
+def test_numba_is_not_said_to_have_a_pool():
+    capture = Capture()
+    capture.site(CTYPES, LOOP, package("numba/cuda/cudadrv/driver.py"), SCRIPT, live=9, hits=1)
+    (advice,) = capture.json()["advice"]
+    assert advice.startswith("Numba puts off its frees") and "--see-through" in advice
+
+
 def test_what_libraries_hold_is_no_alarm_and_comes_last():
     capture = Capture()
     capture.site(CUPY_POOL, LOOP, SCRIPT, live=500)

@@ -150,7 +150,12 @@ static void advise_see_through(const struct evidence *evidence)
         if (holder_hides_lines(line->stack.holder) &&
             (!largest || line->figures.peak_bytes > largest->figures.peak_bytes))
             largest = line;
-    if (largest && !switched_on(report, "SEE_THROUGH"))
+    if (!largest || switched_on(report, "SEE_THROUGH"))
+        return;
+    if (strcmp(largest->stack.holder, "Numba") == 0)
+        say(report, "Numba puts off its frees, so arrays that you dropped may show as held. "
+                    "`cupool run --see-through` has it free them at once.");
+    else
         say(report, arena_printf(report->arena,
                                  "%s's own pool hides which of your lines hold its memory. "
                                  "`cupool run --see-through` puts every array on its line.",

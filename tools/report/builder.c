@@ -5,8 +5,8 @@
 #include "tools/report/merge.h"
 #include "tools/report/model.h"
 #include "tools/report/resolver.h"
-#include "tools/report/rules.h"
 #include "tools/report/summary.h"
+#include "tools/report/verdicts.h"
 
 #include <assert.h>
 #include <string.h>

@@ -1,5 +1,4 @@
-/* The judgements: whose code a frame is, which line to blame, what growth is, and the verdict.
- * docs/reports.md says the same in words. */
+/* Whose code a frame is, and which line to blame. docs/reports.md says the same in words. */
 #pragma once
 
 #include "tools/report/capture.h"
@@ -15,7 +14,3 @@ bool holder_hides_lines(const char *holder);
 
 /* Sets `where`, `where_index` and `holder` in a stack that has frames. */
 void locate_user(struct call_stack *stack);
-
-bool is_growing(const struct rise *rise, const struct process *process);
-/* For a site that no rule suppresses. */
-enum verdict verdict_of(const struct site *site);

@@ -8,7 +8,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { SCREEN_LINES = 40, HEADER_INDENT = 8, LABEL_WIDTH = 9, SPARKLINE_WIDTH = 48 };
+enum { SCREEN_LINES = 40, HEADER_INDENT = 8, SPARKLINE_WIDTH = 48 };
 
 /* How many entries each section may have. */
 struct budget {
@@ -30,12 +30,7 @@ static void print_title(struct text *text, const char *title)
     put(text, BOLD, "%s", title);
 }
 
-static void put_label(struct text *text, const char *label)
-{
-    put(text, BOLD, "%-*s", LABEL_WIDTH, label);
-}
-
-static void print_remainder(struct text *text, size_t total, size_t shown, const char *what)
+void print_remainder(struct text *text, size_t total, size_t shown, const char *what)
 {
     if (total <= shown)
         return;
@@ -261,97 +256,6 @@ static void print_outliers(const struct page *page)
     free(outliers);
 }
 
-static void print_pool(const struct page *page)
-{
-    struct text *text = page->text;
-    const struct report *report = page->report;
-    const struct totals *totals = &report->totals;
-    const struct pool_totals *pool = &report->pool;
-    uint64_t cacheable = totals->hits + totals->misses;
-    if (!cacheable)
-        return;
-    double percent = 100 * (double)totals->hits / (double)cacheable;
-    put_label(text, "Pool");
-    put_wrapped(text, PLAIN, LABEL_WIDTH, "%s of %s allocation%s came from the cache (%.1f%%)",
-                human_count(totals->hits).text, human_count(cacheable).text, plural(cacheable),
-                totals->misses && percent > 99.9 ? 99.9 : percent);
-    if (totals->hits)
-        put_wrapped(text, PLAIN, LABEL_WIDTH, ", saving an estimated %s",
-                    human_time(report->saved_ns).text);
-    end_line(text);
-    put(text, PLAIN, "%*sat most %s reserved", LABEL_WIDTH, "",
-        human_bytes(totals->peak_reserved_bytes).text);
-    if (pool->evicted || pool->decayed || pool->flushed)
-        put_wrapped(text, PLAIN, LABEL_WIDTH,
-                    "; blocks returned: %s evicted, %s decayed, %s flushed",
-                    human_count(pool->evicted).text, human_count(pool->decayed).text,
-                    human_count(pool->flushed).text);
-    end_line(text);
-}
-
-static void print_objects(const struct page *page)
-{
-    struct text *text = page->text;
-    const struct report *report = page->report;
-    if (*report->undestroyed &&
-        (page->full || report->objects_notable || report->unexplained_growth_bytes)) {
-        put_label(text, "Objects");
-        put_wrapped(text, PLAIN, LABEL_WIDTH, "not destroyed: %s", report->undestroyed);
-        end_line(text);
-    }
-    if (report->unexplained_growth_bytes) {
-        put_label(text, "Device");
-        put_wrapped(text, PLAIN, LABEL_WIDTH,
-                    "grew by %s that no block explains: code, streams, contexts or other processes",
-                    human_bytes(report->unexplained_growth_bytes).text);
-        end_line(text);
-    }
-}
-
-static void print_suppressions(const struct page *page)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < page->report->suppression_count; i++) {
-        const struct suppression *rule = &page->report->suppressions[i];
-        if (!rule->sites || count++ >= page->budget.others)
-            continue;
-        put_label(page->text, count == 1 ? "Hidden" : "");
-        put(page->text, PLAIN,
-            "%s in %s block%s at %s site%s, suppressed by leak:", human_bytes(rule->bytes).text,
-            human_count(rule->blocks).text, plural(rule->blocks), human_count(rule->sites).text,
-            plural(rule->sites));
-        put_fitted(page->text, PLAIN, text_room(page->text), rule->pattern);
-        end_line(page->text);
-    }
-    print_remainder(page->text, count, page->budget.others, "rule");
-}
-
-static void print_sentences(struct text *text, const char *label, const char **sentences,
-                            size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        put_label(text, i ? "" : label);
-        put_wrapped(text, PLAIN, LABEL_WIDTH, "%s", sentences[i]);
-        end_line(text);
-    }
-}
-
-static void print_footer(const struct page *page)
-{
-    const struct report *report = page->report;
-    end_line(page->text);
-    print_pool(page);
-    print_objects(page);
-    print_suppressions(page);
-    print_sentences(page->text, "Note", report->notices, report->notice_count);
-    if (!page->full && *report->processes->path) {
-        put_label(page->text, "More");
-        put(page->text, PLAIN, "cupool report %s", report->processes->path);
-        end_line(page->text);
-    }
-    print_sentences(page->text, "Advice", report->advice, report->advice_count);
-}
-
 static void print_sections(struct page *page)
 {
     print_alarms(page);
@@ -384,7 +288,7 @@ void print_report(struct text *text, const struct report *report,
         print_ranking(&page, options->sort);
     else
         print_sections(&page);
-    print_footer(&page);
+    print_footer(text, report, true, page.budget.others);
 }
 
 void print_exit_report(struct text *text, int destination, const struct report *report)
@@ -399,7 +303,7 @@ void print_exit_report(struct text *text, int destination, const struct report *
         struct page page = {text, report, budgets[i], false, {.source = budgets[i].source}};
         print_header(&page);
         print_sections(&page);
-        print_footer(&page);
+        print_footer(text, report, false, page.budget.others);
         if (text->lines <= SCREEN_LINES || i == COUNT_OF(budgets) - 1)
             return;
         text_discard(text);

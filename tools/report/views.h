@@ -18,6 +18,11 @@ void print_report(struct text *text, const struct report *report,
 /* The same, cut down until it fits one screen. Opens `text`. */
 void print_exit_report(struct text *text, int destination, const struct report *report);
 
+/* `full` adds what the exit report has only when it is notable. Lists at most `rules` rules. */
+void print_footer(struct text *text, const struct report *report, bool full, size_t rules);
+/* "... and 3 more lines", if a list was cut short. */
+void print_remainder(struct text *text, size_t total, size_t shown, const char *what);
+
 /* One entry of report.lines. `previous` is the stack last printed in full, or NULL. */
 struct entry_detail {
     bool source, figures, stacks;

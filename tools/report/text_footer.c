@@ -1,0 +1,96 @@
+/* The labelled lines that end the text report: the pool, objects, suppressions, notes, advice. */
+#include "tools/report/model.h"
+#include "tools/report/views.h"
+
+enum { LABEL_WIDTH = 9 };
+
+static void put_label(struct text *text, const char *label)
+{
+    put(text, BOLD, "%-*s", LABEL_WIDTH, label);
+}
+
+static void print_pool(struct text *text, const struct report *report)
+{
+    const struct totals *totals = &report->totals;
+    const struct pool_totals *pool = &report->pool;
+    uint64_t cacheable = totals->hits + totals->misses;
+    if (!cacheable)
+        return;
+    double percent = 100 * (double)totals->hits / (double)cacheable;
+    put_label(text, "Pool");
+    put_wrapped(text, PLAIN, LABEL_WIDTH, "%s of %s allocation%s came from the cache (%.1f%%)",
+                human_count(totals->hits).text, human_count(cacheable).text, plural(cacheable),
+                totals->misses && percent > 99.9 ? 99.9 : percent);
+    if (totals->hits)
+        put_wrapped(text, PLAIN, LABEL_WIDTH, ", saving an estimated %s",
+                    human_time(report->saved_ns).text);
+    end_line(text);
+    put(text, PLAIN, "%*sat most %s reserved", LABEL_WIDTH, "",
+        human_bytes(totals->peak_reserved_bytes).text);
+    if (pool->evicted || pool->decayed || pool->flushed)
+        put_wrapped(text, PLAIN, LABEL_WIDTH,
+                    "; blocks returned: %s evicted, %s decayed, %s flushed",
+                    human_count(pool->evicted).text, human_count(pool->decayed).text,
+                    human_count(pool->flushed).text);
+    end_line(text);
+}
+
+static void print_objects(struct text *text, const struct report *report, bool full)
+{
+    if (*report->undestroyed &&
+        (full || report->objects_notable || report->unexplained_growth_bytes)) {
+        put_label(text, "Objects");
+        put_wrapped(text, PLAIN, LABEL_WIDTH, "not destroyed: %s", report->undestroyed);
+        end_line(text);
+    }
+    if (report->unexplained_growth_bytes) {
+        put_label(text, "Device");
+        put_wrapped(text, PLAIN, LABEL_WIDTH,
+                    "grew by %s that no block explains: code, streams, contexts or other processes",
+                    human_bytes(report->unexplained_growth_bytes).text);
+        end_line(text);
+    }
+}
+
+static void print_suppressions(struct text *text, const struct report *report, size_t limit)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < report->suppression_count; i++) {
+        const struct suppression *rule = &report->suppressions[i];
+        if (!rule->sites || count++ >= limit)
+            continue;
+        put_label(text, count == 1 ? "Hidden" : "");
+        put(text, PLAIN,
+            "%s in %s block%s at %s site%s, suppressed by leak:", human_bytes(rule->bytes).text,
+            human_count(rule->blocks).text, plural(rule->blocks), human_count(rule->sites).text,
+            plural(rule->sites));
+        put_fitted(text, PLAIN, text_room(text), rule->pattern);
+        end_line(text);
+    }
+    print_remainder(text, count, limit, "rule");
+}
+
+static void print_sentences(struct text *text, const char *label, const char **sentences,
+                            size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        put_label(text, i ? "" : label);
+        put_wrapped(text, PLAIN, LABEL_WIDTH, "%s", sentences[i]);
+        end_line(text);
+    }
+}
+
+void print_footer(struct text *text, const struct report *report, bool full, size_t rules)
+{
+    end_line(text);
+    print_pool(text, report);
+    print_objects(text, report, full);
+    print_suppressions(text, report, rules);
+    print_sentences(text, "Note", report->notices, report->notice_count);
+    if (!full && *report->processes->path) {
+        put_label(text, "More");
+        put(text, PLAIN, "cupool report %s", report->processes->path);
+        end_line(text);
+    }
+    print_sentences(text, "Advice", report->advice, report->advice_count);
+}

@@ -61,6 +61,11 @@ def test_text():
     assert lines[4][:2] == ["peak", "reserved"] and "1.25x" in lines[4]
 
 
+def test_one_miss_is_not_rounded_away():
+    done = cupool("replay", "-", input=trace(*[("allocate", 1, 2), ("free", 1, 2)] * 5000))
+    assert done.stdout.splitlines()[1].split()[:4] == ["1", "5,000", "4,999", "99.9%"]
+
+
 @pytest.mark.parametrize("flag", ["--mode=track", "--max-cached=0", "--max-block=1M"])
 def test_settings_that_stop_caching(flag):
     figures = first_pass(SIMPLE, flag)

@@ -123,6 +123,15 @@ def test_time_saved_leaves_out_the_wait_in_frees():
     assert "saving an estimated 1 s" in flat(capture.explain().stderr)
 
 
+def test_the_pool_says_which_allocations_it_counts():
+    capture = Capture(pool={"decayed": 1, "flushed": 2})
+    capture.site(MAIN, allocs=4, hits=3)
+    capture.site(MAIN, allocs=600, misses=0, kind="virtual")
+    text = capture.explain().stderr
+    assert "3 of 4 cacheable allocations came from the cache (75.0%)" in text
+    assert "; blocks returned: 1 decayed, 2 flushed\n" in text
+
+
 REPEATED = {"allocs": 100, "driver_allocs": 100, "driver_alloc_ns": 100_000_000}
 
 

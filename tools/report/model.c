@@ -216,3 +216,12 @@ struct short_text human_count(uint64_t count)
     }
     return result;
 }
+
+struct short_text human_share(uint64_t part, uint64_t whole)
+{
+    double percent = whole ? 100 * (double)part / (double)whole : 0;
+    struct short_text result;
+    snprintf(result.text, sizeof result.text, "%.1f%%",
+             part < whole && percent > 99.9 ? 99.9 : percent);
+    return result;
+}

@@ -242,6 +242,8 @@ struct short_text {
 struct short_text human_bytes(uint64_t bytes);
 struct short_text human_count(uint64_t count);
 struct short_text human_time(uint64_t nanoseconds);
+/* "97.5%"; never rounded up to 100. */
+struct short_text human_share(uint64_t part, uint64_t whole);
 
 /* What follows a path's last slash. */
 const char *base_name(const char *path);

@@ -9,29 +9,41 @@ static void put_label(struct text *text, const char *label)
     put(text, BOLD, "%-*s", LABEL_WIDTH, label);
 }
 
+static void put_returned(struct text *text, const struct pool_totals *pool)
+{
+    const struct {
+        uint64_t count;
+        const char *why;
+    } reasons[] = {
+        {pool->evicted, "evicted"}, {pool->decayed, "decayed"}, {pool->flushed, "flushed"}};
+    const char *lead = "; blocks returned:";
+    for (size_t i = 0; i < COUNT_OF(reasons); i++) {
+        if (!reasons[i].count)
+            continue;
+        put_wrapped(text, PLAIN, LABEL_WIDTH, "%s %s %s", lead, human_count(reasons[i].count).text,
+                    reasons[i].why);
+        lead = ",";
+    }
+}
+
 static void print_pool(struct text *text, const struct report *report)
 {
     const struct totals *totals = &report->totals;
-    const struct pool_totals *pool = &report->pool;
     uint64_t cacheable = totals->hits + totals->misses;
     if (!cacheable)
         return;
-    double percent = 100 * (double)totals->hits / (double)cacheable;
     put_label(text, "Pool");
-    put_wrapped(text, PLAIN, LABEL_WIDTH, "%s of %s allocation%s came from the cache (%.1f%%)",
-                human_count(totals->hits).text, human_count(cacheable).text, plural(cacheable),
-                totals->misses && percent > 99.9 ? 99.9 : percent);
+    put_wrapped(text, PLAIN, LABEL_WIDTH, "%s of %s %sallocation%s came from the cache (%s)",
+                human_count(totals->hits).text, human_count(cacheable).text,
+                cacheable < totals->allocs ? "cacheable " : "", plural(cacheable),
+                human_share(totals->hits, cacheable).text);
     if (totals->hits)
         put_wrapped(text, PLAIN, LABEL_WIDTH, ", saving an estimated %s",
                     human_time(report->saved_ns).text);
     end_line(text);
     put(text, PLAIN, "%*sat most %s reserved", LABEL_WIDTH, "",
         human_bytes(totals->peak_reserved_bytes).text);
-    if (pool->evicted || pool->decayed || pool->flushed)
-        put_wrapped(text, PLAIN, LABEL_WIDTH,
-                    "; blocks returned: %s evicted, %s decayed, %s flushed",
-                    human_count(pool->evicted).text, human_count(pool->decayed).text,
-                    human_count(pool->flushed).text);
+    put_returned(text, &report->pool);
     end_line(text);
 }
 

@@ -23,8 +23,8 @@ void replay_print_text(const struct replay_result *result, unsigned passes, bool
     struct replay_pass sum = {0};
     for (unsigned i = 0; i < passes; i++) {
         const struct replay_pass *pass = &result->passes[i];
-        printf("%4u  %11s  %11s  %7.1f%%  %12s  %13s\n", i + 1, human_count(pass->allocs).text,
-               human_count(pass->hits).text, 100 * ratio(pass->hits, pass->allocs),
+        printf("%4u  %11s  %11s  %8s  %12s  %13s\n", i + 1, human_count(pass->allocs).text,
+               human_count(pass->hits).text, human_share(pass->hits, pass->allocs).text,
                human_count(pass->driver_allocs + pass->driver_frees).text,
                human_count(pass->allocs + pass->frees).text);
         sum.evicted += pass->evicted;

@@ -58,6 +58,15 @@ def test_an_unfinished_run_has_not_leaked():
     assert "leaked" not in text
 
 
+def test_trifles_are_left_to_the_full_report():
+    capture = Capture()
+    library = native("call", module="/cuda/libcudnn.so.9")
+    capture.site(library, MAIN, live=2)
+    capture.site(library, HELPER, live=1, size=4)
+    assert "helper" not in capture.explain().stderr
+    assert capture.report().count("helper") == 3
+
+
 def test_a_crowded_report_fits_one_screen():
     capture = Capture(objects={"streams": {"created": 2000, "live": 2000}}, notices=["word " * 30])
     for i in range(30):

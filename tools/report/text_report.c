@@ -145,6 +145,12 @@ static struct ranking rank(const struct report *report, site_measure *measure, s
     return (struct ranking){lines, top_lines(report, measure, NULL, lines, limit)};
 }
 
+/* The exit report has no room for rows that would read 0%. */
+static bool worth_a_row(const struct page *page, size_t row, uint64_t bytes, uint64_t total)
+{
+    return page->full || row == 0 || bytes > total / 200;
+}
+
 static void print_libraries(struct page *page)
 {
     const struct report *report = page->report;
@@ -156,10 +162,11 @@ static void print_libraries(struct page *page)
         end_line(page->text);
     }
     for (size_t i = 0; i < top.count; i++) {
+        uint64_t bytes = top.lines[i]->figures.leaked_bytes;
         if (page->detail.stacks)
             print_entry(page->text, report, top.lines[i], &page->detail);
-        else
-            print_holding(page->text, top.lines[i], top.lines[i]->figures.leaked_bytes, total);
+        else if (worth_a_row(page, i, bytes, total))
+            print_holding(page->text, top.lines[i], bytes, total);
     }
     free(top.lines);
 }
@@ -196,14 +203,19 @@ static void print_peak(const struct page *page)
     put_sparkline(page->text, &report->timeline);
     end_line(page->text);
     struct ranking top = rank(report, bytes_at_peak, page->budget.holders);
-    for (size_t i = 0; i < top.count; i++)
-        print_holding(page->text, top.lines[i], top.lines[i]->figures.at_peak_bytes, peak);
+    for (size_t i = 0; i < top.count; i++) {
+        uint64_t bytes = top.lines[i]->figures.at_peak_bytes;
+        if (worth_a_row(page, i, bytes, peak))
+            print_holding(page->text, top.lines[i], bytes, peak);
+    }
     free(top.lines);
 }
 
 static void print_busiest(struct page *page)
 {
     struct ranking top = rank(page->report, allocations, page->budget.busiest);
+    while (!page->full && top.count && top.lines[top.count - 1]->figures.allocs == 1)
+        top.count--;
     if (top.count) {
         print_title(page->text, "Busiest");
         put(page->text, PLAIN, " lines, by allocations");

@@ -224,8 +224,8 @@ static void print_histogram(struct text *text, const char *title, const struct h
             for (uint64_t le = bucket->le * 2; bucket < last && le && le < bucket[1].le; le *= 2)
                 put_bar(text, 0, mode->count);
         }
-        put(text, PLAIN, " %s; most (%s) up to %s", unit(last->le).text,
-            human_count(mode->count).text, unit(mode->le).text);
+        put(text, PLAIN, " %s; commonest up to %s (%s)", unit(last->le).text, unit(mode->le).text,
+            human_count(mode->count).text);
     }
     end_line(text);
 }

@@ -113,6 +113,14 @@ def test_the_backward_pass_is_named_by_its_step(step):
     assert (site["where"]["function"], site["holder"]) == (f"torch::autograd::{step}", "PyTorch")
 
 
+def test_a_long_name_keeps_its_class_and_method():
+    capture = Capture()
+    step = "torch::autograd::generated::ConvolutionBackward0::apply"
+    pool = extension("torch/lib/libc10_cuda.so", "c10::allocate")
+    capture.site(pool, extension("torch/lib/libtorch_cpu.so", step), allocs=4464, hits=4450)
+    assert "ConvolutionBackward0::apply via PyTorch 4,450 cached" in flat(capture.report())
+
+
 def test_sites_without_a_stack_still_count():
     site = only_site(live=2)
     assert (site["verdict"], site["leaked_blocks"], site["frames"]) == ("leaked", 2, [])

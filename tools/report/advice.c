@@ -154,7 +154,7 @@ static void advise_see_through(const struct evidence *evidence)
         return;
     if (strcmp(largest->stack.holder, "Numba") == 0)
         say(report, "Numba puts off its frees, so arrays that you dropped may show as held. "
-                    "`cupool run --see-through` has it free them at once.");
+                    "To have it free them at once, use `cupool run --see-through`.");
     else
         say(report, arena_printf(report->arena,
                                  "%s's own pool hides which of your lines hold its memory. "

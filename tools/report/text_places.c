@@ -29,6 +29,20 @@ static const char *short_path(const char *path)
     return slash && name - (slash + 1) <= FOLDER_WIDTH ? slash + 1 : name;
 }
 
+/* A long C++ name loses its outer scopes first: the end of it says most. */
+static void put_function(struct text *text, enum style style, size_t width, const char *name)
+{
+    static const char dots[] = "...";
+    for (const char *scope = name; strlen(name) > width && (scope = strstr(scope, "::"));) {
+        scope += strlen("::");
+        if (strlen(dots) + strlen(scope) <= width && strstr(scope, "::")) {
+            put(text, style, "%s%s", dots, scope);
+            return;
+        }
+    }
+    put_fitted(text, style, width, name);
+}
+
 static void put_frame(struct text *text, const struct frame *frame, enum style style,
                       const char *file, size_t width)
 {
@@ -39,8 +53,11 @@ static void put_frame(struct text *text, const struct frame *frame, enum style s
         snprintf(location, sizeof location, " %s", file);
     else if (frame->named && *frame->module)
         snprintf(location, sizeof location, " (%s)", base_name(frame->module));
+    /* A library's name is worth less than its function's, and follows as the holder anyway. */
+    if (!*file && frame->holder && strlen(frame->function) + strlen(location) > width)
+        *location = '\0';
     size_t length = strlen(location);
-    put_fitted(text, style, width > length ? width - length : 0, frame->function);
+    put_function(text, style, width > length ? width - length : 0, frame->function);
     put(text, style == BOLD ? CYAN : style, "%s", location);
 }
 

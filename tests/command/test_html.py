@@ -52,6 +52,16 @@ def test_names_never_reach_the_page_as_markup():
 
 
 @in_browser
+def test_growth_that_may_be_another_process_is_no_alarm():
+    devices = [{"device": 0, "unexplained_growth_bytes": 1 << 30}]
+    verdict, notices = browse(
+        export("html", write_capture([], devices=devices)),
+        'return [all("#verdict")[0].className, texts("#notices li")];',
+    )
+    assert verdict == "freed" and "or other processes" in notices[0]
+
+
+@in_browser
 def test_verdict_timeline_and_flame_graph():
     seen = browse(
         export("html", small_capture()),

@@ -89,7 +89,8 @@ function drawNotices(report, alive) {
   const {objectsNotable, unexplained} = report.totals;
   const notices = [
     objectsNotable && alive,
-    unexplained && `Device memory grew by ${bytesText(unexplained)} that no block explains.`,
+    unexplained && `Device memory grew by ${bytesText(unexplained)} that no block explains: ` +
+      "code, streams, contexts or other processes.",
     ...report.notices,
     ...report.suppressions.map(
       (rule) => `The suppression leak:${rule.pattern} hid ${bytesText(rule.bytes)}.`),
@@ -98,8 +99,8 @@ function drawNotices(report, alive) {
 }
 
 function drawSummary(report, onChoose) {
-  const {leakedBlocks, growth, objectsNotable, unexplained} = report.totals;
-  const worrying = leakedBlocks || growth || objectsNotable || unexplained || report.events.length;
+  const {leakedBlocks, growth, objectsNotable} = report.totals;
+  const worrying = leakedBlocks || growth || objectsNotable || report.events.length;
   d3.select("#verdict").attr("class",
     leakedBlocks && report.complete ? "leaked" : worrying ? "growing" : "freed");
   drawSubject(report);

@@ -125,6 +125,14 @@ def test_seeing_nothing_is_said():
     assert Capture().explain().stderr.startswith("cupool: CUDA ran but no allocation was seen\n")
 
 
+def test_a_slow_first_call_does_not_swell_the_time_saved():
+    capture = Capture()
+    capture.site(MAIN, allocs=1001, hits=1000, driver_allocs=1, driver_alloc_ns=10**8)
+    capture.site(MAIN, allocs=2, driver_allocs=2, driver_alloc_ns=10**8, fastest_alloc_ns=40_000)
+    capture.site(MAIN, size=64, driver_allocs=1, driver_alloc_ns=2000)
+    assert capture.json()["totals"]["saved_ns"] == 1000 * 40_000
+
+
 def test_time_saved_leaves_out_the_wait_in_frees():
     capture = Capture()
     times = {"driver_allocs": 1, "driver_alloc_ns": 100_000, "driver_frees": 1}

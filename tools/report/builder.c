@@ -154,20 +154,31 @@ static bool explains_event(const struct captured_site *site, const struct event 
            site->figures.leaked_bytes > site->figures.reclaimed_bytes;
 }
 
-static uint64_t mean_alloc_ns(const struct site_figures *figures)
+/* What a hit saves. A site's few misses are often first calls, and far slower than a warm one, so
+ * the price is the process's fastest for that kind and size, or else for that kind. */
+struct prices {
+    uint64_t by_size[KIND_COUNT][64], by_kind[KIND_COUNT];
+};
+
+static uint64_t *price_by_size(struct prices *prices, const struct captured_site *site)
 {
-    return figures->driver_allocs ? figures->driver_alloc_ns / figures->driver_allocs : 0;
+    uint64_t largest = site->sizes.count ? site->sizes.buckets[site->sizes.count - 1].le : 0;
+    return &prices->by_size[site->kind][63 - __builtin_clzll(largest | 1)];
+}
+
+static void lower_price(uint64_t *price, uint64_t ns)
+{
+    if (ns && (!*price || ns < *price))
+        *price = ns;
 }
 
 static void add_sites(struct builder *builder, struct capture *capture, struct process *process)
 {
-    /* A site that only ever hit has no driver time of its own, and takes its kind's lowest. */
-    uint64_t lowest_ns[KIND_COUNT] = {0};
+    struct prices prices = {0};
     for (size_t i = 0; i < capture->site_count; i++) {
-        uint64_t mean = mean_alloc_ns(&capture->sites[i].figures);
-        uint64_t *lowest = &lowest_ns[capture->sites[i].kind];
-        if (mean && (!*lowest || mean < *lowest))
-            *lowest = mean;
+        const struct captured_site *site = &capture->sites[i];
+        lower_price(price_by_size(&prices, site), site->fastest_alloc_ns);
+        lower_price(&prices.by_kind[site->kind], site->fastest_alloc_ns);
     }
 
     int event = builder->options.event;
@@ -188,8 +199,8 @@ static void add_sites(struct builder *builder, struct capture *capture, struct p
                             .shares = &share,
                             .share_count = 1};
         /* Frees are left out: their time includes a wait that the pool keeps. */
-        uint64_t mean = mean_alloc_ns(&site.figures);
-        site.figures.saved_ns = site.figures.hits * (mean ? mean : lowest_ns[site.kind]);
+        uint64_t price = *price_by_size(&prices, captured);
+        site.figures.saved_ns = site.figures.hits * (price ? price : prices.by_kind[site.kind]);
         judge(builder, &site, &captured->rise, process);
         bool selected = is_selected(&builder->options.selection, &site);
         site_set_add(selected ? &builder->selected : &builder->others, &site);

@@ -151,6 +151,9 @@ static void read_site(struct parser *p, const struct value *item)
     member_fields(p->in, item, figure_fields, figures);
     figures->leaked_bytes = member_number(p->in, item, "live_bytes") + figures->reclaimed_bytes;
     figures->leaked_blocks = member_number(p->in, item, "live_blocks") + figures->reclaimed_blocks;
+    site->fastest_alloc_ns = member_number(p->in, item, "fastest_alloc_ns");
+    if (!site->fastest_alloc_ns && figures->driver_allocs)
+        site->fastest_alloc_ns = figures->driver_alloc_ns / figures->driver_allocs;
     site->sizes = read_histogram(p, item, "sizes");
     site->lifetimes_us = read_histogram(p, item, "lifetimes_us");
     read_rise(p, member(p->in, item, "rise", VALUE_OBJECT), &site->rise);

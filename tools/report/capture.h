@@ -62,6 +62,7 @@ struct captured_site {
     enum memory_kind kind;
     int device;
     struct site_figures figures;
+    uint64_t fastest_alloc_ns; /* 0 if none reached the driver */
     struct histogram sizes, lifetimes_us;
     struct rise rise;
 };

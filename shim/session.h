@@ -3,6 +3,7 @@
 #pragma once
 
 #include "shim/options/options.h"
+#include "shim/system/clock.h"
 #include "tracker/stacks/stacks.h"
 
 #include <errno.h>
@@ -76,6 +77,11 @@ static inline __attribute__((always_inline)) void call_leave(const struct call *
 
 /* For the hooks that the cache serves, where the calls between the library's parts would show. */
 #define HOT_HOOK __attribute__((flatten, hot))
+
+static inline uint64_t now_if_tracking(void)
+{
+    return session.tracking ? clock_now() : 0;
+}
 
 /* NULL unless tracking. Call with no lock held. */
 static inline struct stack *call_stack(const struct call *call)

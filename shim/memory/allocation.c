@@ -7,7 +7,6 @@
 #include "shim/output/incidents.h"
 #include "shim/output/recorder.h"
 #include "shim/output/trace.h"
-#include "shim/system/clock.h"
 #include "shim/system/page_watch.h"
 
 #include <stdlib.h>
@@ -22,11 +21,6 @@ static uint64_t address_of(const struct allocation *a)
     uint64_t address;
     memcpy(&address, a->out, sizeof address);
     return address;
-}
-
-static uint64_t now_if_tracking(void)
-{
-    return session.tracking ? clock_now() : 0;
 }
 
 static bool is_pooled(const struct allocation *a)
@@ -93,8 +87,7 @@ static void report_failure(const struct allocation *a)
         const struct block *first = registrations_find_live(event.address, a->bytes);
         event.type = EVENT_ALREADY_REGISTERED;
         if (first)
-            event.block =
-                (struct event_block){first->entry.site, first->address, first->bytes, NULL};
+            event.block = block_in_event(first);
     }
     ledger_unlock();
     if (out_of_memory || event.type == EVENT_ALREADY_REGISTERED)

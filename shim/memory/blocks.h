@@ -2,7 +2,7 @@
 #pragma once
 
 #include "shim/pool/pool.h"
-#include "tracker/tracker.h"
+#include "tracker/events.h"
 
 #include <stddef.h>
 #include <string.h>
@@ -60,6 +60,11 @@ static inline uint64_t block_reserved_bytes(const struct block *block)
 static inline struct block *block_of(struct pool_node *node)
 {
     return node ? (struct block *)(void *)((char *)node - offsetof(struct block, node)) : NULL;
+}
+
+static inline struct event_block block_in_event(const struct block *block)
+{
+    return (struct event_block){block->entry.site, block->address, block->bytes, NULL};
 }
 
 static inline enum block_space space_of(enum memory_kind kind)

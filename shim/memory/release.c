@@ -57,8 +57,7 @@ static bool begin(struct release *r)
     if (!r->call->active || !r->address || session.state != SESSION_RUNNING)
         return true;
     r->given_address = r->address;
-    r->occasion =
-        (struct occasion){call_stack(r->call), session.tracking ? clock_now() : 0, 0, r->stream};
+    r->occasion = (struct occasion){call_stack(r->call), now_if_tracking(), 0, r->stream};
     ledger_lock();
     struct block *block =
         blocks_find(space_of((enum memory_kind)__builtin_ctz(r->kinds)), r->address);
@@ -80,11 +79,6 @@ static bool begin(struct release *r)
     return true;
 }
 
-static struct event_block describe(const struct block *block)
-{
-    return (struct event_block){block->entry.site, block->address, block->bytes, NULL};
-}
-
 static bool blames_the_address(CUresult result)
 {
     return result == CUDA_ERROR_INVALID_VALUE || result == CUDA_ERROR_INVALID_HANDLE ||
@@ -103,7 +97,7 @@ static void report_invalid_free(const struct release *r)
     if (!block)
         block = blocks_find(SPACE_REGISTERED, base);
     if (block && block->state == BLOCK_LIVE)
-        event.block = describe(block);
+        event.block = block_in_event(block);
     ledger_unlock();
     incident_report(r->call, r->result, event);
 }
@@ -121,7 +115,7 @@ static void finish_known(struct release *r)
                           .address = block->address,
                           .bytes = block->bytes,
                           .device = block->device,
-                          .block = describe(block)};
+                          .block = block_in_event(block)};
     ledger_lock();
     struct context *context = block->context;
     /* The program expects this call to wait, and a context may have no other kind of free. */

@@ -26,6 +26,13 @@ demo_names_its_leak() {
     [[ $output == *"thumbnails.c:$line"* ]]
 }
 
+# The demo builds only part of the tree, and the README says that an install works after it.
+installs_after_the_demo() {
+    rm -rf "$BUILD/share/man/man1/cupool.1" "$BUILD/installed"
+    quietly tools/demo.sh
+    cmake --install "$BUILD" --prefix "$BUILD/installed"
+}
+
 need_test_tools
 need_apt chromium=chromium go=golang-go clang++=clang libjemalloc2
 TEST_PYTHONS=${TEST_PYTHONS:-$(other_pythons | paste -sd:)}
@@ -34,4 +41,5 @@ export TEST_PYTHONS
 configure "$BUILD" -DCUPOOL_WERROR=ON
 check tests tools/test.sh --all
 check demo demo_names_its_leak
+check install installs_after_the_demo
 finish

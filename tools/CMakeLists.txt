@@ -38,8 +38,18 @@ if(CUPOOL_STATIC_DEPENDENCIES)
   target_link_libraries(report_dependencies INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
 endif()
 
+file(GLOB base_sources CONFIGURE_DEPENDS base/*.c)
+add_library(cupool_base STATIC ${base_sources})
+target_link_libraries(cupool_base PUBLIC cupool_schema cupool_options report_dependencies uthash)
+
+# The heap is compiled again: the library's copy may be link-time bytecode, which a plain link
+# cannot always read.
+file(GLOB replay_sources CONFIGURE_DEPENDS replay/*.c ../shim/pool/*.c)
+add_library(cupool_replay STATIC ${replay_sources})
+target_link_libraries(cupool_replay PUBLIC cupool_base)
+
 add_subdirectory(report)
-add_subdirectory(command)
+add_subdirectory(cli)
 add_subdirectory(packaging)
 if(CUPOOL_TESTS)
   add_subdirectory(demo)

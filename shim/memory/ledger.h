@@ -7,7 +7,7 @@
 
 #include "shim/memory/blocks.h"
 #include "shim/system/lock.h"
-#include "tracker/capture.h"
+#include "tracker/capture_writer.h"
 
 #define MAX_DEVICES 128
 

@@ -4,7 +4,7 @@
 
 #include "shim/cuda_api.h"
 #include "shim/session.h"
-#include "tracker/capture.h"
+#include "tracker/capture_writer.h"
 
 /* After a call that tried to make an object; `handle` is its result parameter. Returns `result`. */
 CUresult objects_created(const struct call *call, enum object_type type, const void *handle,

@@ -1,7 +1,7 @@
 /* Who this process is, and the paths of its files. */
 #pragma once
 
-#include "tracker/capture.h"
+#include "tracker/capture_writer.h"
 
 /* Each is absolute, or NULL for none. */
 extern struct identity {

@@ -1,9 +1,12 @@
 /* Any bytes as a capture: they are refused with a reason, or every view of them can be made and
  * holds no control character. Link with cupool_report. */
-#include "tools/report/arena.h"
-#include "tools/report/diff.h"
-#include "tools/report/formats/formats.h"
-#include "tools/report/views.h"
+#include "tools/base/arena.h"
+#include "tools/report/model/builder.h"
+#include "tools/report/views/diff_views.h"
+#include "tools/report/views/formats.h"
+#include "tools/report/views/json_view.h"
+#include "tools/report/views/text_events.h"
+#include "tools/report/views/text_report.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -58,7 +61,7 @@ static void show(const struct report *report, const struct diff *diff)
 
     text_open(&text, -1);
     write_csv(report, text.stream);
-    write_folded(report, text.stream);
+    write_folded(report, SORT_WORST, text.stream);
     text_discard(&text);
 }
 

@@ -1,8 +1,7 @@
 /* Any bytes as a suppression file: they are refused with a reason, or each pattern matches as
  * fnmatch says that it should. Link with cupool_report. */
-#include "tools/report/arena.h"
-#include "tools/report/model.h"
-#include "tools/report/suppressions.h"
+#include "tools/base/arena.h"
+#include "tools/report/read/suppressions.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>

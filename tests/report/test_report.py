@@ -197,12 +197,12 @@ def test_diff_of_two_builds_follows_lines_that_moved(tmp_path, new_lines, expect
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["report"], "name a capture"),
+        (["report"], "needs a capture"),
         (["report", "--sort", "size", "x"], "--sort size: expected leaked, growth"),
         (["report", "--top", "-1", "x"], "--top -1: expected a number"),
         (["report", "--kind", "device,", "x"], "expected device, pinned"),
         (["report", "x", "--format"], "--format needs a value"),
-        (["report", "--frob"], "--frob is not an option"),
+        (["report", "--frob"], "unknown flag --frob"),
         (["diff", "x"], "two captures"),
         (["diff", "--format", "html", "x", "y"], "expected text or json"),
     ],

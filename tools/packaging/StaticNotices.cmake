@@ -20,7 +20,7 @@ configure_file(NOTICE.in NOTICE @ONLY)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/NOTICE DESTINATION ${licences})
 
 set(archives "")
-foreach(library cupool_replay cupool_command_base cupool_options cupool_report cupool_formats)
+foreach(library cupool_replay cupool_report cupool_base cupool_options cupool_schema)
   list(APPEND archives $<TARGET_FILE:${library}>)
 endforeach()
 add_custom_command(OUTPUT cupool.o DEPENDS cupool_command VERBATIM COMMAND_EXPAND_LISTS

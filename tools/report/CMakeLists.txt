@@ -1,15 +1,8 @@
-add_library(cupool_report STATIC
-  # Reading captures and suppressions
-  arena.c capture.c capture_save.c files.c json_reader.c load.c suppressions.c utf8.c
-  # Names
-  binary.c debug_info.c demangle.c ranges.c resolver.c
-  # The model and its judgements
-  advice.c builder.c diff.c merge.c model.c rules.c summary.c verdicts.c
-  # Views
-  diff_views.c json_view.c text.c text_events.c text_footer.c text_places.c text_report.c
-  text_sites.c
-  # Subcommands
-  diff_command.c explain_command.c report_command.c usage.c)
-target_link_libraries(cupool_report PRIVATE cupool_formats report_dependencies uthash)
+file(GLOB page_parts CONFIGURE_DEPENDS views/page/* views/third_party/d3/*)
+set(page ${CMAKE_CURRENT_BINARY_DIR}/embedded_page.c)
+add_custom_command(OUTPUT ${page} DEPENDS views/embed_page.cmake ${page_parts} VERBATIM
+  COMMAND ${CMAKE_COMMAND} -DOUTPUT=${page} -P ${CMAKE_CURRENT_SOURCE_DIR}/views/embed_page.cmake)
 
-add_subdirectory(formats)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+add_library(cupool_report STATIC ${sources} ${page})
+target_link_libraries(cupool_report PUBLIC cupool_base)

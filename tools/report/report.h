@@ -4,20 +4,9 @@
  * each view escapes them for its own medium. Bytes are as requested. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
-enum memory_kind {
-    KIND_DEVICE,
-    KIND_PINNED,
-    KIND_REGISTERED,
-    KIND_MANAGED,
-    KIND_ASYNC,
-    KIND_VIRTUAL,
-    KIND_ARRAY,
-    KIND_COUNT
-};
+#include "tools/base/arena.h"
+#include "tools/base/format.h"
+#include "tracker/schema.h"
 
 /* Worst first. */
 enum verdict {
@@ -29,22 +18,14 @@ enum verdict {
     VERDICT_COUNT
 };
 
-enum event_type {
-    EVENT_OUT_OF_MEMORY,
-    EVENT_DOUBLE_FREE,
-    EVENT_INVALID_FREE,
-    EVENT_FAILED_FREE,
-    EVENT_ALREADY_REGISTERED,
-    EVENT_TYPE_COUNT
-};
+enum sort_order { SORT_LEAKED, SORT_GROWTH, SORT_PEAK, SORT_CALLS, SORT_TIME, SORT_WORST };
 
-enum object_type { OBJECT_CONTEXTS, OBJECT_STREAMS, OBJECT_EVENTS, OBJECT_MODULES, OBJECT_COUNT };
+/* As spelled in the JSON report. Each ends with NULL. */
+extern const char *const verdict_names[], *const figure_keys[];
 
-/* As spelled in captures and in the JSON report. */
-extern const char *const kind_names[KIND_COUNT];
-extern const char *const verdict_names[VERDICT_COUNT];
-extern const char *const event_names[EVENT_TYPE_COUNT];
-extern const char *const object_names[OBJECT_COUNT];
+extern const struct event_words {
+    const char *title, *call_label, *block_label;
+} event_words[];
 
 /* Whose code a frame is. */
 enum code_owner {
@@ -87,18 +68,17 @@ struct histogram {
     size_t count;
 };
 
-/* Everything here adds up when sites are merged. */
-struct site_figures {
-    uint64_t allocs, frees, bytes, hits, misses;
-    uint64_t leaked_bytes, leaked_blocks;       /* not freed, whatever the verdict */
-    uint64_t reclaimed_bytes, reclaimed_blocks; /* the part of those that died with a context */
-    uint64_t peak_bytes, at_peak_bytes;         /* its own peak; its share of the process's */
-    uint64_t driver_allocs, driver_alloc_ns, driver_frees, driver_free_ns;
-    uint64_t repeats;
-    uint64_t saved_ns;     /* by the cache: an estimate */
-    uint64_t growth_bytes; /* a growing site's highest level; else 0 */
-    uint64_t growth_steps; /* and how many new highs led there */
-};
+// clang-format off
+
+/* What the report works out for a site, beside the capture's own fields. These add up too. */
+#define DERIVED_FIELDS(FIELD)                                                                      \
+    FIELD(leaked_bytes) FIELD(leaked_blocks) /* live or reclaimed, whatever the verdict */         \
+    FIELD(saved_ns)                          /* by the cache: an estimate */                       \
+    FIELD(growth_bytes) FIELD(growth_steps)  /* a growing site's level, and the highs before it */
+
+struct site_figures { SITE_FIELDS(FIELD_MEMBER) DERIVED_FIELDS(FIELD_MEMBER) };
+
+// clang-format on
 
 /* What one process adds to a site. */
 struct share {
@@ -122,20 +102,6 @@ struct site {
     const struct site *next_in_line; /* from a line to its first site, and on through the rest */
 };
 
-struct totals {
-    uint64_t allocs, frees, hits, misses, invalid_frees, failed_frees, out_of_memory, calls;
-    uint64_t peak_live_bytes, peak_reserved_bytes; /* over several processes, the sum of peaks */
-    uint64_t leaked_bytes, leaked_blocks;          /* everything unfreed, whoever holds it */
-};
-
-struct pool_totals {
-    uint64_t idle_bytes, idle_blocks, evicted, decayed, flushed, uncached;
-};
-
-struct object_counts {
-    uint64_t created, live, reclaimed;
-};
-
 /* Over all sites of one verdict, before any filter. */
 struct verdict_totals {
     uint64_t sites, leaked_bytes, leaked_blocks, reclaimed_bytes;
@@ -145,18 +111,6 @@ struct timeline {
     uint64_t step_us;
     size_t count; /* at most 512 */
     uint64_t *live_bytes, *idle_bytes;
-};
-
-struct device {
-    int ordinal;
-    const char *name;
-    uint64_t total_bytes, free_bytes, live_bytes, idle_bytes;
-    uint64_t limit_bytes; /* 0 for none */
-    uint64_t unexplained_bytes, unexplained_growth_bytes;
-};
-
-struct setting {
-    const char *name, *value; /* without CUPOOL_ */
 };
 
 struct process {
@@ -188,8 +142,7 @@ struct event {
     struct call_stack allocated_stack, freed_stack;
     const char *block_address;
     uint64_t block_bytes;
-    /* For out-of-memory; a limit of 0 is none. */
-    uint64_t free_bytes, total_bytes, live_bytes, idle_bytes, limit_bytes;
+    struct memory_figures memory; /* for out-of-memory */
 };
 
 struct suppression {
@@ -201,7 +154,7 @@ struct report {
     bool complete; /* every capture was written at exit; if not, say "still held", not "leaked" */
     struct totals totals;
     struct pool_totals pool;
-    struct object_counts objects[OBJECT_COUNT];
+    struct object_counts objects[OBJECT_TYPE_COUNT];
     struct verdict_totals verdicts[VERDICT_COUNT];
     uint64_t growing_sites, growth_bytes; /* unsuppressed, whether or not they also leaked */
     uint64_t saved_ns;                    /* an estimate */
@@ -234,16 +187,14 @@ struct report {
 
 void report_free(struct report *report);
 
-/* For people: "512 B", "1.5 MiB"; "1,234,567"; "850 ns", "3.2 ms". The text lives in the returned
- * value, so use it within the expression: printf("%s", human_bytes(n).text). */
-struct short_text {
-    char text[32];
-};
-struct short_text human_bytes(uint64_t bytes);
-struct short_text human_count(uint64_t count);
-struct short_text human_time(uint64_t nanoseconds);
-/* "97.5%"; never rounded up to 100. */
-struct short_text human_share(uint64_t part, uint64_t whole);
+/* Adds an interned sentence, unless the report has it or has too many. */
+void report_add_notice(struct report *report, const char *notice);
 
-/* What follows a path's last slash. */
-const char *base_name(const char *path);
+/* Whether the site counts against the user's code: it leaked or grew. */
+bool site_is_alarm(const struct site *site);
+/* What the order goes by: for SORT_WORST, the larger of the bytes unfreed and grown. */
+uint64_t site_weight(const struct site *site, enum sort_order order);
+
+/* The value of CUPOOL_name in that process, or NULL. */
+const char *process_setting(const struct process *process, const char *name);
+bool same_process(const struct process *a, const struct process *b);

@@ -1,5 +1,5 @@
 add_library(cupool_stacks STATIC
-  capture.c memo.c modules.c records.c return_sites.c table.c unwind_rule.c walk.c
+  stack_walk.c memo.c modules.c records.c return_sites.c table.c unwind_rule.c native_walk.c
   line_table.c python_code.c python_frames.c python_interpreter.c symbols.c)
 set_target_properties(cupool_stacks PROPERTIES C_VISIBILITY_PRESET hidden)
 # libgcc's unwinder, the fallback, has to get through these functions' own frames.

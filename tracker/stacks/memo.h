@@ -8,7 +8,7 @@
 
 #include <stdint.h>
 
-#include "tracker/stacks/walk.h"
+#include "tracker/stacks/native_walk.h"
 
 /* Words are compared this many at a time. A walk is padded with copies of its first. */
 enum { MEMO_STRIDE = 4 };

@@ -7,10 +7,10 @@
 #include "tracker/stacks/python_code.h"
 #include "tracker/stacks/python_layouts.h"
 
-enum { FIRST_PLACE_SLOTS = 256, MAX_PLACE_SLOTS = 1 << 16 /* 2 MiB */, CODE_UNIT = 2 };
+enum { FIRST_POSITION_SLOTS = 256, MAX_POSITION_SLOTS = 1 << 16 /* 2 MiB */, CODE_UNIT = 2 };
 
 /* An instruction that a frame was found at. */
-struct place {
+struct known_position {
     const char *code; /* NULL in an unused slot */
     uint64_t identity;
     int32_t offset;
@@ -19,8 +19,8 @@ struct place {
 };
 
 struct python_reader {
-    struct place *places; /* open addressing, at most half full */
-    uint32_t place_slots, place_count;
+    struct known_position *positions; /* open addressing, at most half full */
+    uint32_t position_slots, position_count;
     uint32_t ids[STACKS_MAX_DEPTH];
     char scratch[PYTHON_MAX_NAME_BYTES];
 };
@@ -33,41 +33,43 @@ struct position {
 void python_reader_free(struct python_reader *reader)
 {
     if (reader)
-        free(reader->places);
+        free(reader->positions);
     free(reader);
 }
 
-FOLDED struct place *place_slot(const struct python_reader *reader, struct position position)
+FOLDED struct known_position *position_slot(const struct python_reader *reader,
+                                            struct position position)
 {
     uint64_t key = (uintptr_t)position.code + ((uint64_t)position.offset << 24);
     for (uint32_t at = (uint32_t)((key * 0x9e3779b97f4a7c15) >> 44);; at++) {
-        struct place *place = &reader->places[at & (reader->place_slots - 1)];
-        if ((place->code == position.code && place->offset == position.offset) || !place->code)
-            return place;
+        struct known_position *known = &reader->positions[at & (reader->position_slots - 1)];
+        if ((known->code == position.code && known->offset == position.offset) || !known->code)
+            return known;
     }
 }
 
-/* Doubles the cache. At its largest it is emptied instead: most places are of dead code by then. */
+/* Doubles the cache. At its largest it is emptied instead: most positions are of dead code by then.
+ */
 static bool make_room(struct python_reader *reader)
 {
-    struct place *old = reader->places;
-    uint32_t old_slots = reader->place_slots;
-    if (reader->place_count < old_slots / 2)
+    struct known_position *old = reader->positions;
+    uint32_t old_slots = reader->position_slots;
+    if (reader->position_count < old_slots / 2)
         return true;
-    if (old_slots == MAX_PLACE_SLOTS) {
+    if (old_slots == MAX_POSITION_SLOTS) {
         memset(old, 0, old_slots * sizeof *old);
-        reader->place_count = 0;
+        reader->position_count = 0;
         return true;
     }
-    uint32_t slots = old_slots ? 2 * old_slots : FIRST_PLACE_SLOTS;
-    struct place *places = calloc(slots, sizeof *places);
-    if (!places)
+    uint32_t slots = old_slots ? 2 * old_slots : FIRST_POSITION_SLOTS;
+    struct known_position *positions = calloc(slots, sizeof *positions);
+    if (!positions)
         return false;
-    reader->places = places;
-    reader->place_slots = slots;
+    reader->positions = positions;
+    reader->position_slots = slots;
     for (uint32_t at = 0; at < old_slots; at++)
         if (old[at].code)
-            *place_slot(reader, (struct position){old[at].code, old[at].offset}) = old[at];
+            *position_slot(reader, (struct position){old[at].code, old[at].offset}) = old[at];
     free(old);
     return true;
 }
@@ -81,9 +83,9 @@ static struct python_reader *new_reader(void)
     return NULL;
 }
 
-__attribute__((noinline)) static uint32_t learn_place(struct python_reader *reader,
-                                                      const struct python_layout *layout,
-                                                      struct position position, bool entry)
+__attribute__((noinline)) static uint32_t learn_position(struct python_reader *reader,
+                                                         const struct python_layout *layout,
+                                                         struct position position, bool entry)
 {
     struct stack_frame frame = {.python = true, .module = -1, .entry = entry};
     uint32_t table_bytes;
@@ -91,22 +93,22 @@ __attribute__((noinline)) static uint32_t learn_place(struct python_reader *read
                                                     reader->scratch, &frame, &table_bytes))
         return NO_FRAME;
     uint64_t identity = python_code_identity(layout, position.code, table_bytes);
-    struct place *place = place_slot(reader, position);
-    reader->place_count += !place->code;
-    if (!place->code || place->identity != identity)
-        *place = (struct place){
+    struct known_position *known = position_slot(reader, position);
+    reader->position_count += !known->code;
+    if (!known->code || known->identity != identity)
+        *known = (struct known_position){
             position.code, identity, position.offset, table_bytes, {NO_FRAME, NO_FRAME}};
-    return place->frames[entry] = records_frame(&frame);
+    return known->frames[entry] = records_frame(&frame);
 }
 
 FOLDED uint32_t frame_id(struct python_reader *reader, const struct python_layout *layout,
                          struct position position, bool entry)
 {
-    const struct place *place = place_slot(reader, position);
-    if (place->code && place->frames[entry] != NO_FRAME &&
-        place->identity == python_code_identity(layout, position.code, place->table_bytes))
-        return place->frames[entry];
-    return learn_place(reader, layout, position, entry);
+    const struct known_position *known = position_slot(reader, position);
+    if (known->code && known->frames[entry] != NO_FRAME &&
+        known->identity == python_code_identity(layout, position.code, known->table_bytes))
+        return known->frames[entry];
+    return learn_position(reader, layout, position, entry);
 }
 
 FOLDED const char *bytecode_of(const struct python_layout *layout, const char *frame,

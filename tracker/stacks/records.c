@@ -47,9 +47,9 @@ static struct table frames = {
 uint32_t records_frame(const struct stack_frame *frame)
 {
     uint64_t names = hash_pair((uintptr_t)frame->function, (uintptr_t)frame->file);
-    uint64_t place = hash_pair(frame->offset, (uint64_t)frame->module << 32 | frame->line);
+    uint64_t position = hash_pair(frame->offset, (uint64_t)frame->module << 32 | frame->line);
     const struct frame_record *record =
-        table_intern(&frames, (uint32_t)hash_pair(names, place), frame, sizeof *record);
+        table_intern(&frames, (uint32_t)hash_pair(names, position), frame, sizeof *record);
     return record ? record->id : NO_FRAME;
 }
 

@@ -65,7 +65,7 @@ static bool is_current(struct site_slot *slot)
 }
 
 /* False if the address was there already. */
-static bool place(struct site_cache *cache, uintptr_t address, uint64_t rule, uint64_t stamp)
+static bool insert(struct site_cache *cache, uintptr_t address, uint64_t rule, uint64_t stamp)
 {
     for (uint32_t at = return_sites_hash(address);; at++) {
         struct site_slot *slot = &cache->slots[at & cache->mask];
@@ -99,7 +99,7 @@ static struct site_cache *cache_with_room(void)
     for (uint32_t at = 0; at < old_slots; at++) {
         struct site_slot *slot = &old->slots[at];
         if (is_current(slot))
-            place(cache, slot->address, slot->rule, slot->stamp);
+            insert(cache, slot->address, slot->rule, slot->stamp);
     }
     return_sites_cache = cache;
     return cache;
@@ -116,7 +116,7 @@ static void remember(uintptr_t address, uint32_t generation, struct return_site 
         site_count = 0;
     }
     struct site_cache *cache = generation == newest_generation ? cache_with_room() : NULL;
-    if (cache && place(cache, address, rule, (uint64_t)generation << 32 | site.frame))
+    if (cache && insert(cache, address, rule, (uint64_t)generation << 32 | site.frame))
         site_count++;
     pthread_mutex_unlock(&lock);
 }

@@ -43,7 +43,7 @@ static uint32_t allocate_item(size_t size)
     return handle;
 }
 
-static void place(struct table_index *index, uint64_t slot)
+static void insert(struct table_index *index, uint64_t slot)
 {
     uint32_t at = (slot >> 32) & index->mask;
     while (atomic_load_explicit(&index->slots[at], memory_order_relaxed))
@@ -67,7 +67,7 @@ static struct table_index *index_with_room(struct table *table)
     for (uint32_t at = 0; at < old_slots; at++) {
         uint64_t slot = old->slots[at];
         if (slot)
-            place(index, slot);
+            insert(index, slot);
     }
     table->index = index;
     return index;
@@ -90,7 +90,7 @@ static void *add(struct table *table, uint32_t hash, const void *key, size_t siz
     (*page)[id % TABLE_PAGE_ITEMS] = handle;
     /* Counted before it can be found, and so before anything can refer to it. */
     table->count = id + 1;
-    place(index, (uint64_t)hash << 32 | handle);
+    insert(index, (uint64_t)hash << 32 | handle);
     return item_at(handle);
 }
 

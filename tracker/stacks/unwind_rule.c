@@ -39,7 +39,7 @@ enum {
 
 /* Where the caller's value of a register is. */
 struct saved {
-    enum { UNCHANGED, UNDEFINED, AT_CFA, AT_RBP, ELSEWHERE } place;
+    enum { UNCHANGED, UNDEFINED, AT_CFA, AT_RBP, ELSEWHERE } saved;
     uint64_t offset;
 };
 
@@ -289,21 +289,21 @@ static bool fits(uint64_t offset, int64_t limit)
 static struct unwind_rule reduce(const struct row *row)
 {
     const struct unwind_rule other = {.kind = UNWIND_OTHER};
-    if (row->return_address.place == UNDEFINED)
+    if (row->return_address.saved == UNDEFINED)
         return (struct unwind_rule){.kind = UNWIND_END};
-    if (row->return_address.place != AT_CFA || (int64_t)row->return_address.offset != -8 ||
-        row->rsp.place != UNCHANGED)
+    if (row->return_address.saved != AT_CFA || (int64_t)row->return_address.offset != -8 ||
+        row->rsp.saved != UNCHANGED)
         return other;
 
     if (row->cfa == CFA_STORED_BY_RBP && fits(row->stored_offset, INT32_MAX) &&
-        row->rbp.place == AT_RBP && row->rbp.offset == 0)
+        row->rbp.saved == AT_RBP && row->rbp.offset == 0)
         return (struct unwind_rule){(int32_t)row->stored_offset, 0, UNWIND_REALIGNED};
 
     bool cfa_is_simple = row->cfa == CFA_IN_REGISTER && fits(row->cfa_offset, INT32_MAX) &&
                          (row->cfa_register == RSP || row->cfa_register == RBP);
     bool rbp_is_simple =
-        row->rbp.place == UNCHANGED ||
-        (row->rbp.place == AT_CFA && row->rbp.offset != 0 && fits(row->rbp.offset, INT16_MAX));
+        row->rbp.saved == UNCHANGED ||
+        (row->rbp.saved == AT_CFA && row->rbp.offset != 0 && fits(row->rbp.offset, INT16_MAX));
     if (!cfa_is_simple || !rbp_is_simple)
         return other;
     return (struct unwind_rule){(int32_t)row->cfa_offset, (int16_t)row->rbp.offset,

@@ -7,7 +7,7 @@
 #include <pthread.h>
 #include <unwind.h>
 
-#include "tracker/stacks/walk.h"
+#include "tracker/stacks/native_walk.h"
 
 _Thread_local struct calls calls;
 

@@ -1,0 +1,23 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+list(FILTER sources EXCLUDE REGEX /manual.c$)
+add_executable(cupool_command ${sources})
+target_link_libraries(cupool_command PRIVATE
+  cupool_replay cupool_report cuda_header Threads::Threads ${CMAKE_DL_LIBS})
+set_target_properties(cupool_command PROPERTIES
+  OUTPUT_NAME cupool RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+# The build tree has the layout of an installation.
+configure_file(../python/sitecustomize.py
+               ${PROJECT_BINARY_DIR}/share/cupool/python/sitecustomize.py COPYONLY)
+
+# The man page takes its options from the table, by a program that must run on this machine.
+if(NOT CMAKE_CROSSCOMPILING OR CMAKE_CROSSCOMPILING_EMULATOR)
+  set(page ${PROJECT_BINARY_DIR}/share/man/man1/cupool.1)
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/man/man1)
+  add_executable(cupool_manual_writer manual.c help.c)
+  target_link_libraries(cupool_manual_writer PRIVATE cupool_options)
+  add_custom_command(OUTPUT ${page} DEPENDS cupool_manual_writer cupool.1.in VERBATIM
+    COMMAND cupool_manual_writer ${CMAKE_CURRENT_SOURCE_DIR}/cupool.1.in ${page})
+  add_custom_target(cupool_manual DEPENDS ${page})
+  add_dependencies(cupool_command cupool_manual) # whoever has the command can install
+endif()

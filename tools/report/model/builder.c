@@ -1,0 +1,282 @@
+#include "tools/report/model/builder.h"
+
+#include "tools/report/model/merge.h"
+#include "tools/report/model/summary.h"
+#include "tools/report/model/verdicts.h"
+#include "tools/report/symbols/resolver.h"
+
+#include <assert.h>
+#include <string.h>
+
+struct builder {
+    struct build_options options;
+    struct report *report;
+    struct arena *arena;
+    struct resolver *resolver;
+    size_t capture_count;
+    struct site_set selected, others;
+    struct patterns given;
+    /* The rules of the latest capture, and for each frame met so far the first that matches it. */
+    struct patterns rules;
+    size_t *first_rule, judged_frames;
+};
+
+struct builder *builder_new(const struct build_options *options, size_t capture_count)
+{
+    struct arena *arena = arena_new();
+    struct report *report = arena_array(arena, 1, sizeof *report);
+    report->arena = arena;
+    report->complete = true;
+    report->processes = arena_array(arena, capture_count, sizeof *report->processes);
+    struct site_set sites = {.arena = arena,
+                             .by = options->merge_by_line ? MERGE_BY_SOURCE : MERGE_BY_STACK};
+    struct builder builder = {.options = *options,
+                              .report = report,
+                              .arena = arena,
+                              .resolver = resolver_new(report, options->debug_folder),
+                              .capture_count = capture_count,
+                              .selected = sites,
+                              .others = sites};
+    return arena_copy(arena, &builder, 1, sizeof builder);
+}
+
+struct arena *builder_arena(const struct builder *builder)
+{
+    return builder->arena;
+}
+
+bool builder_suppress(struct builder *builder, const char *path, struct failure *failure)
+{
+    return suppressions_read(path, &builder->given, builder->arena, failure);
+}
+
+void builder_name_frames(struct builder *builder, struct capture *capture)
+{
+    resolve_all_frames(builder->resolver, capture);
+}
+
+static struct suppression *tally_of(struct report *report, const char *pattern)
+{
+    for (size_t i = 0; i < report->suppression_count; i++)
+        if (report->suppressions[i].pattern == pattern)
+            return &report->suppressions[i];
+    struct suppression *tally =
+        APPEND(report->arena, report->suppressions, report->suppression_count);
+    tally->pattern = pattern;
+    return tally;
+}
+
+static void adopt_rules(struct builder *builder, struct capture *capture)
+{
+    for (size_t i = 0; i < builder->given.count; i++) {
+        size_t at = 0;
+        while (at < capture->suppression_count &&
+               capture->suppressions[at] != builder->given.items[i])
+            at++;
+        if (at == capture->suppression_count)
+            *APPEND(capture->arena, capture->suppressions, capture->suppression_count) =
+                builder->given.items[i];
+    }
+    size_t count = capture->suppression_count, size = sizeof *capture->suppressions;
+    if (count == builder->rules.count &&
+        (!count || memcmp(builder->rules.items, capture->suppressions, count * size) == 0))
+        return;
+    builder->rules =
+        (struct patterns){arena_copy(builder->arena, capture->suppressions, count, size), count};
+    builder->judged_frames = 0;
+    for (size_t i = 0; i < count; i++)
+        tally_of(builder->report, builder->rules.items[i]);
+}
+
+/* The first rule that matches a frame of the stack, or NULL. */
+static const char *suppressing_rule(struct builder *builder, const struct call_stack *stack)
+{
+    const struct patterns *rules = &builder->rules;
+    if (!rules->count)
+        return NULL;
+    while (builder->judged_frames < builder->report->frame_count) {
+        const struct frame *frame = builder->report->frames[builder->judged_frames];
+        size_t rule = 0;
+        while (rule < rules->count && !pattern_matches_frame(rules->items[rule], frame))
+            rule++;
+        *APPEND(builder->arena, builder->first_rule, builder->judged_frames) = rule;
+    }
+    size_t first = rules->count;
+    for (size_t i = 0; i < stack->count; i++)
+        if (builder->first_rule[stack->frames[i]->id] < first)
+            first = builder->first_rule[stack->frames[i]->id];
+    return first < rules->count ? rules->items[first] : NULL;
+}
+
+static void judge(struct builder *builder, struct site *site, const struct rise *rise,
+                  struct process *process)
+{
+    struct site_figures *figures = &site->figures;
+    site->growing = is_growing(rise, process);
+    figures->growth_bytes = site->growing ? rise->highs.items[rise->highs.count - 1] : 0;
+    /* A teardown ends a rise too, but frees nothing. */
+    site->freed_at_exit = rise->freed_at_exit && figures->leaked_bytes < figures->growth_bytes;
+    figures->growth_steps = site->growing ? rise->count : 0;
+    site->verdict = verdict_of(site);
+
+    const char *rule =
+        site->verdict == VERDICT_FREED ? NULL : suppressing_rule(builder, &site->stack);
+    if (rule) {
+        struct suppression *tally = tally_of(builder->report, rule);
+        tally->sites++;
+        tally->bytes += site_weight(site, SORT_WORST);
+        tally->blocks += figures->leaked_blocks;
+        site->verdict = VERDICT_SUPPRESSED;
+        return;
+    }
+    process->growth_bytes += figures->growth_bytes;
+    if (site->verdict == VERDICT_LEAKED)
+        process->user_leaked_bytes += figures->leaked_bytes;
+}
+
+static bool is_selected(const struct selection *selection, const struct site *site)
+{
+    if ((selection->kinds && !(selection->kinds & 1U << site->kind)) ||
+        (selection->device >= 0 && selection->device != site->device))
+        return false;
+    for (size_t i = 0; selection->match && i < site->stack.count; i++)
+        if (pattern_matches_frame(selection->match, site->stack.frames[i]))
+            return true;
+    return !selection->match;
+}
+
+static bool explains_event(const struct captured_site *site, const struct event *event)
+{
+    return event->type == EVENT_OUT_OF_MEMORY && site->figures.live_bytes;
+}
+
+/* What a hit saves. A site's few misses are often first calls, and far slower than a warm one, so
+ * the price is the process's fastest for that kind and size, or else for that kind. */
+struct prices {
+    uint64_t by_size[KIND_COUNT][64], by_kind[KIND_COUNT];
+};
+
+static uint64_t *price_by_size(struct prices *prices, const struct captured_site *site)
+{
+    uint64_t largest = site->sizes.count ? site->sizes.buckets[site->sizes.count - 1].le : 0;
+    return &prices->by_size[site->kind][63 - __builtin_clzll(largest | 1)];
+}
+
+static void lower_price(uint64_t *price, uint64_t ns)
+{
+    if (ns && (!*price || ns < *price))
+        *price = ns;
+}
+
+static void add_sites(struct builder *builder, struct capture *capture, struct process *process)
+{
+    struct prices prices = {0};
+    for (size_t i = 0; i < capture->site_count; i++) {
+        const struct captured_site *site = &capture->sites[i];
+        lower_price(price_by_size(&prices, site), site->fastest_alloc_ns);
+        lower_price(&prices.by_kind[site->kind], site->fastest_alloc_ns);
+    }
+
+    int event = builder->options.event;
+    for (size_t i = 0; i < capture->site_count; i++) {
+        const struct captured_site *captured = &capture->sites[i];
+        if (event >= 0 && !explains_event(captured, &capture->events[event].details))
+            continue;
+        struct share share = {process, captured->figures.leaked_bytes,
+                              captured->figures.peak_bytes};
+        struct site site = {.id = captured->id,
+                            .kind = captured->kind,
+                            .device = captured->device,
+                            .stack = resolve_stack(builder->resolver, capture, captured->stack),
+                            .stack_count = 1,
+                            .figures = captured->figures,
+                            .sizes = captured->sizes,
+                            .lifetimes_us = captured->lifetimes_us,
+                            .shares = &share,
+                            .share_count = 1};
+        /* Frees are left out: their time includes a wait that the pool keeps. */
+        uint64_t price = *price_by_size(&prices, captured);
+        site.figures.saved_ns = site.figures.hits * (price ? price : prices.by_kind[site.kind]);
+        judge(builder, &site, &captured->rise, process);
+        bool selected = is_selected(&builder->options.selection, &site);
+        site_set_add(selected ? &builder->selected : &builder->others, &site);
+    }
+}
+
+static void add_event(struct builder *builder, struct capture *capture,
+                      const struct captured_event *captured, const struct process *process)
+{
+    struct resolver *resolver = builder->resolver;
+    struct event event = captured->details;
+    event.process = process;
+    event.stack = resolve_stack(resolver, capture, captured->stack);
+    if (captured->freed_stack >= 0)
+        event.freed_stack = resolve_stack(resolver, capture, (size_t)captured->freed_stack);
+    for (size_t i = 0; i < capture->site_count && !event.allocated_stack.where; i++)
+        if (captured->block_site >= 0 && capture->sites[i].id == (uint64_t)captured->block_site)
+            event.allocated_stack = resolve_stack(resolver, capture, capture->sites[i].stack);
+    *APPEND(builder->arena, builder->report->events, builder->report->event_count) = event;
+}
+
+void builder_add(struct builder *builder, struct capture *capture, const char *path)
+{
+    struct report *report = builder->report;
+    assert(report->process_count < builder->capture_count);
+    struct process *process = &report->processes[report->process_count++];
+    *process = capture->process;
+    process->path = arena_intern(builder->arena, path);
+
+    report->complete &= process->complete;
+    fields_add(&report->totals, &process->totals, totals_keys);
+    fields_add(&report->pool, &capture->pool, pool_keys);
+    for (size_t i = 0; i < OBJECT_TYPE_COUNT; i++)
+        fields_add(&report->objects[i], &capture->objects[i], object_keys);
+    for (size_t i = 0; i < capture->notice_count; i++)
+        report_add_notice(report, capture->notices[i]);
+
+    adopt_rules(builder, capture);
+    add_sites(builder, capture, process);
+    for (size_t i = 0; i < capture->event_count; i++)
+        if (builder->options.event < 0 || (size_t)builder->options.event == i)
+            add_event(builder, capture, &capture->events[i], process);
+}
+
+static void gather_lines(struct report *report, enum sort_order order)
+{
+    struct site_set lines = {.arena = report->arena, .by = MERGE_BY_VERDICT};
+    struct site **line_of = arena_array(report->arena, report->site_count, sizeof(struct site *));
+    for (size_t i = 0; i < report->site_count; i++)
+        line_of[i] = site_set_add(&lines, &report->sites[i]);
+    for (size_t i = report->site_count; i-- > 0;) {
+        report->sites[i].next_in_line = line_of[i]->next_in_line;
+        line_of[i]->next_in_line = &report->sites[i];
+    }
+    report->lines = site_set_sorted(&lines, order);
+    report->line_count = lines.count;
+}
+
+static void keep_sites(struct builder *builder)
+{
+    struct report *report = builder->report;
+    report->sites = site_set_sorted(&builder->selected, builder->options.sort);
+    report->site_count = builder->selected.count;
+    gather_lines(report, builder->options.sort);
+}
+
+struct report *builder_finish(struct builder *builder)
+{
+    struct report *report = builder->report;
+    resolver_close(builder->resolver);
+    keep_sites(builder);
+    if (!builder->others.count) {
+        summarise(report, report->lines, report->line_count);
+        return report;
+    }
+    struct site_set all = {.arena = report->arena, .by = MERGE_BY_VERDICT};
+    for (size_t i = 0; i < builder->selected.count; i++)
+        site_set_add(&all, builder->selected.sites[i]);
+    for (size_t i = 0; i < builder->others.count; i++)
+        site_set_add(&all, builder->others.sites[i]);
+    summarise(report, site_set_sorted(&all, SORT_WORST), all.count);
+    return report;
+}

@@ -1,0 +1,64 @@
+#include "tools/report/report.h"
+
+#include <string.h>
+
+const char *const verdict_names[] = {"leaked", "growing", "library", "suppressed", "freed", NULL};
+const char *const figure_keys[] = {SITE_FIELDS(FIELD_KEY) DERIVED_FIELDS(FIELD_KEY) NULL};
+
+#define EVENT_WORDS(id, name, ...) {__VA_ARGS__},
+const struct event_words event_words[] = {EVENT_TYPES(EVENT_WORDS)};
+
+void report_free(struct report *report)
+{
+    if (report)
+        arena_free(report->arena);
+}
+
+void report_add_notice(struct report *report, const char *notice)
+{
+    enum { MAX_NOTICES = 100 };
+    for (size_t i = 0; i < report->notice_count; i++)
+        if (report->notices[i] == notice)
+            return;
+    if (report->notice_count < MAX_NOTICES)
+        *APPEND(report->arena, report->notices, report->notice_count) = notice;
+}
+
+bool site_is_alarm(const struct site *site)
+{
+    return site->verdict == VERDICT_LEAKED || site->verdict == VERDICT_GROWING;
+}
+
+const char *process_setting(const struct process *process, const char *name)
+{
+    for (size_t i = 0; i < process->setting_count; i++)
+        if (strcmp(process->settings[i].name, name) == 0)
+            return process->settings[i].value;
+    return NULL;
+}
+
+bool same_process(const struct process *a, const struct process *b)
+{
+    return a->pid == b->pid && a->started == b->started && strcmp(a->host, b->host) == 0;
+}
+
+uint64_t site_weight(const struct site *site, enum sort_order order)
+{
+    const struct site_figures *figures = &site->figures;
+    switch (order) {
+    case SORT_LEAKED:
+        return figures->leaked_bytes;
+    case SORT_GROWTH:
+        return figures->growth_bytes;
+    case SORT_PEAK:
+        return figures->peak_bytes;
+    case SORT_CALLS:
+        return figures->allocs;
+    case SORT_TIME:
+        return figures->driver_alloc_ns + figures->driver_free_ns;
+    case SORT_WORST:
+        break;
+    }
+    return figures->leaked_bytes > figures->growth_bytes ? figures->leaked_bytes
+                                                         : figures->growth_bytes;
+}

@@ -1,0 +1,116 @@
+// The verdict, the figures under it, and the short sections at the page's end.
+
+function drawSubject({processes}) {
+  const [first] = processes;
+  const elapsed = timeText(1000 * d3.max(processes, (process) => process.elapsedUs));
+  const who = processes.length > 1 ? `${countText(processes.length)} processes`
+    : `pid ${first.pid} on ${first.host}`;
+  d3.select("#subject").text([first.program, who, first.gpu, elapsed].filter(Boolean).join("  ·  "));
+  document.title = `cupool: ${first.program}`;
+}
+
+function drawFindings(report, onChoose) {
+  const weight = (line) => line.leaked || line.growth;
+  const heaviest = d3.max(report.lines, weight);
+  for (const line of report.lines) {
+    const row = d3.select("#findings").append("button").attr("type", "button")
+      .attr("class", `finding ${line.verdict}`).on("click", () => onChoose(line.where));
+    row.append("b").text(bytesText(weight(line)));
+    row.append("span").attr("class", "meter").append("span")
+      .style("width", `${100 * weight(line) / heaviest}%`);
+    appendFrame(row, line.where);
+    row.append("span").attr("class", "note").text([
+      line.leakedBlocks && countOf(line.leakedBlocks, "block"),
+      line.kind,
+      line.growth && line.verdict !== "growing" && "growing",
+      line.holder && `through ${line.holder}`,
+    ].filter(Boolean).join(" · "));
+    appendVerdict(row, line, report);
+  }
+}
+
+function drawEvents({events}) {
+  for (const event of events) {
+    const item = d3.select("#events").append("li");
+    item.append("b").text(event.type.replaceAll("_", " "));
+    const size = event.bytes ? ` of ${bytesText(event.bytes)}` : "";
+    item.append("span").text(` ${event.call}${size} gave ${event.error}, ` +
+      `${countOf(event.count, "time")}`);
+    const locations = [["at", event.at], ["allocated at", event.allocated],
+      ["first freed at", event.freed]];
+    for (const [label, stack] of locations.filter(([, known]) => known)) {
+      item.append("span").text(`, ${label} `);
+      appendFrame(item, stack.where);
+    }
+  }
+}
+
+function drawTiles(report) {
+  const totals = report.totals;
+  const cacheable = totals.hits + totals.misses;
+  const tiles = [
+    [leakedWord(report), bytesText(totals.leaked),
+      `${countOf(totals.leakedBlocks, "block")}, by your code`, totals.leaked && "leaked"],
+    ["Growing", bytesText(totals.growth), "during the run", totals.growth && "growing"],
+    ["Held by libraries", bytesText(totals.library), "in handles and pools"],
+    ["Peak live", bytesText(totals.peakLive), `${bytesText(totals.peakReserved)} reserved`],
+    ["Cache hits", cacheable ? percentText(totals.hits, cacheable) : "–",
+      `of ${countOf(cacheable, "request")}`],
+    ["Time saved", totals.savedNs ? timeText(totals.savedNs) : "–", "an estimate"],
+  ];
+  for (const [label, value, note, tone] of tiles) {
+    const tile = d3.select("#tiles").append("div").attr("class", tone || null);
+    tile.append("span").text(label);
+    tile.append("b").text(value);
+    tile.append("small").text(note);
+  }
+}
+
+function drawProcesses(report) {
+  const columns = [
+    ["Rank", (process) => (process.rank < 0 ? "–" : process.rank)],
+    ["Process", (process) => `${process.program}, pid ${process.pid} on ${process.host}` +
+      (process.standsOut ? " (stands out)" : "")],
+    [leakedWord(report), (process) => bytesText(process.leaked), "number"],
+    ["Growth", (process) => bytesText(process.growth), "number"],
+    ["Peak", (process) => bytesText(process.peak), "number"],
+  ];
+  const section = d3.select("#processes").attr("hidden", null);
+  section.select("thead tr").selectAll("th").data(columns).join("th")
+    .attr("class", (column) => column[2]).text(([label]) => label);
+  section.select("tbody").selectAll("tr")
+    .data([...report.processes].sort((a, b) => b.standsOut - a.standsOut)).join("tr")
+    .classed("stands-out", (process) => process.standsOut)
+    .selectAll("td").data((process) => columns.map(([, text, style]) => [text(process), style]))
+    .join("td").attr("class", ([, style]) => style).text(([text]) => text);
+}
+
+function drawNotices(report, alive) {
+  const {objectsNotable, unexplained} = report.totals;
+  const notices = [
+    objectsNotable && alive,
+    unexplained && `Device memory grew by ${bytesText(unexplained)} that no block explains: ` +
+      "code, streams, contexts or other processes.",
+    ...report.notices,
+    ...report.suppressions.map(
+      (rule) => `The suppression leak:${rule.pattern} hid ${bytesText(rule.bytes)}.`),
+  ];
+  appendSentences(d3.select("#notices"), notices.filter(Boolean));
+}
+
+function drawSummary(report, onChoose) {
+  const {leakedBlocks, growth, objectsNotable} = report.totals;
+  const worrying = leakedBlocks || growth || objectsNotable || report.events.length;
+  d3.select("#verdict").attr("class",
+    leakedBlocks && report.complete ? "leaked" : worrying ? "growing" : "freed");
+  drawSubject(report);
+  drawFindings(report, onChoose);
+  drawEvents(report);
+  drawTiles(report);
+  const alive = report.undestroyed && `Not destroyed: ${report.undestroyed}.`;
+  drawNotices(report, alive);
+  d3.select("footer").text(alive);
+  d3.select("#advice").attr("hidden", report.advice.length ? null : "")
+    .select("ul").call(appendSentences, report.advice);
+  if (report.processes.length > 1) drawProcesses(report);
+}

@@ -1,0 +1,64 @@
+// Figures and names as text. Names come from the program, so they enter the page by .text() only.
+
+function scaled(value, units) {
+  const [unit, name] = units.findLast(([size]) => size <= value) ?? units[0];
+  const number = value / unit;
+  return `${Number(number.toFixed(number < 100 ? 1 : 0))} ${name}`;
+}
+
+const BYTE_UNITS = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"].map((name, i) => [1024 ** i, name]);
+const TIME_UNITS = [[1, "ns"], [1e3, "µs"], [1e6, "ms"], [1e9, "s"], [60e9, "min"], [3600e9, "h"]];
+
+const bytesText = (bytes) => scaled(bytes, BYTE_UNITS);
+const timeText = (nanoseconds) => scaled(nanoseconds, TIME_UNITS);
+const countText = (count) => count.toLocaleString("en-US");
+const countOf = (count, noun) => `${countText(count)} ${noun}${count === 1 ? "" : "s"}`;
+const baseName = (path) => path.slice(path.lastIndexOf("/") + 1);
+
+// Rounded down, so that 100% means all.
+const percentText = (part, whole) => `${Math.floor(1000 * part / whole) / 10}%`;
+
+const fullLocation = (frame) => (frame.file ? `${frame.file}:${frame.line}` : frame.module);
+const shortLocation = (frame) => baseName(fullLocation(frame));
+
+// Before the exit, what is not yet freed need not be a leak.
+const leakedWord = (report) => (report.complete ? "Leaked" : "Still held");
+
+function appendFrame(parent, frame, location = shortLocation) {
+  const holder = parent.append("span").attr("class", "frame")
+    .attr("title", `${frame.name}\n${fullLocation(frame)}`);
+  holder.append("span").attr("class", "name").text(frame.name);
+  holder.append("span").attr("class", "location").text(` ${location(frame)}`);
+  return holder;
+}
+
+function appendVerdict(parent, site, report) {
+  parent.append("span").attr("class", `pill ${site.verdict}`)
+    .text(site.verdict === "leaked" ? leakedWord(report).toLowerCase() : site.verdict);
+}
+
+// Text between backquotes is code.
+function appendSentences(list, sentences) {
+  for (const sentence of sentences) {
+    const item = list.append("li");
+    sentence.split(/`([^`]+)`/).forEach((part, i) => item.append(i % 2 ? "code" : "span").text(part));
+  }
+}
+
+function appendEmpty(parent, text) {
+  parent.append("p").attr("class", "empty").text(text);
+}
+
+// This version of d3 keeps the current event in d3.event.
+function showTooltip(lines) {
+  const tooltip = d3.select("#tooltip").attr("hidden", null);
+  tooltip.selectAll("div").data(lines.filter(Boolean)).join("div").text((line) => line);
+  const {offsetWidth: width, offsetHeight: height} = tooltip.node();
+  const {clientX: x, clientY: y} = d3.event;
+  tooltip.style("left", `${Math.max(4, Math.min(x + 14, innerWidth - width - 20))}px`)
+    .style("top", `${y + height + 24 > innerHeight ? y - height - 10 : y + 16}px`);
+}
+
+function hideTooltip() {
+  d3.select("#tooltip").attr("hidden", "");
+}

@@ -1,0 +1,10 @@
+/* Out-of-memory and misuse in words, with the lines involved. */
+#pragma once
+
+#include "tools/base/text.h"
+#include "tools/report/report.h"
+
+/* As one of a report's list. */
+void print_event(struct text *text, const struct report *report, const struct event *event);
+/* As a message of its own, the moment it happens. */
+void print_event_now(struct text *text, const struct report *report, const struct event *event);

@@ -1,0 +1,356 @@
+#include "tracker/capture_writer.h"
+
+#include "tracker/json_writer.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Readers hold integers in 64 signed bits, and a failed request can ask for more. */
+static void count(struct json_writer *out, const char *key, uint64_t value)
+{
+    json_number(out, key, value > INT64_MAX ? INT64_MAX : (int64_t)value);
+}
+
+static void count_or_null(struct json_writer *out, const char *key, bool present, uint64_t value)
+{
+    if (present)
+        count(out, key, value);
+    else
+        json_text(out, key, NULL);
+}
+
+static void address(struct json_writer *out, uint64_t value)
+{
+    char text[24];
+    snprintf(text, sizeof text, "0x%" PRIx64, value);
+    json_text(out, "address", text);
+}
+
+static void write_process(struct json_writer *out, const struct process_figures *process,
+                          uint64_t now)
+{
+    json_open(out, "process", '{');
+    json_text(out, "program", process->program);
+    json_number(out, "pid", process->pid);
+    json_text(out, "host", process->host);
+    count_or_null(out, "rank", process->rank >= 0, (uint64_t)process->rank);
+    json_number(out, "started", process->started);
+    count(out, "elapsed_us", now / 1000);
+    json_text(out, "python", stacks_python_version());
+    json_close(out, '}');
+    json_open(out, "options", '{');
+    for (const struct setting *setting = process->settings; setting->name; setting++)
+        json_text(out, setting->name, setting->value);
+    json_close(out, '}');
+}
+
+static void write_notices(struct json_writer *out, const struct capture_figures *figures)
+{
+    const char *notices[] = {figures->notice, stacks_python_problem()};
+    json_open(out, "notices", '[');
+    for (size_t i = 0; i < sizeof notices / sizeof *notices; i++)
+        if (notices[i])
+            json_text(out, NULL, notices[i]);
+    json_close(out, ']');
+}
+
+struct capture_sums capture_sum(const struct snapshot *snapshot)
+{
+    struct capture_sums sums = {0};
+    for (uint32_t id = 0; id < snapshot->site_count; id++) {
+        const struct site *site = &snapshot->sites[id];
+        sums.allocs += site->allocs;
+        sums.frees += site->frees;
+        sums.hits += site->hits;
+        sums.misses += site->misses;
+        sums.leaked_bytes += site->live_bytes + site->reclaimed_bytes;
+        sums.leaked_blocks += site->allocs - site->frees;
+    }
+    return sums;
+}
+
+static void write_totals(struct json_writer *out, const struct snapshot *snapshot,
+                         const struct pool_figures *pool)
+{
+    struct capture_sums sums = capture_sum(snapshot);
+    const uint64_t *events = snapshot->events.totals;
+    json_open(out, "totals", '{');
+    count(out, "allocs", sums.allocs);
+    count(out, "frees", sums.frees);
+    count(out, "hits", sums.hits);
+    count(out, "misses", sums.misses);
+    count(out, "invalid_frees", events[EVENT_DOUBLE_FREE] + events[EVENT_INVALID_FREE]);
+    count(out, "failed_frees", events[EVENT_FAILED_FREE]);
+    count(out, "out_of_memory", events[EVENT_OUT_OF_MEMORY]);
+    count(out, "calls", snapshot->calls);
+    count(out, "peak_live_bytes", snapshot->totals.peak_live_bytes);
+    count(out, "peak_us", snapshot->totals.peak_ns / 1000);
+    count(out, "peak_reserved_bytes", pool->peak_reserved_bytes);
+    count(out, "leaked_bytes", sums.leaked_bytes);
+    count(out, "leaked_blocks", sums.leaked_blocks);
+    json_close(out, '}');
+    json_open(out, "pool", '{');
+    count(out, "idle_bytes", pool->idle_bytes);
+    count(out, "idle_blocks", pool->idle_blocks);
+    count(out, "evicted", pool->evicted);
+    count(out, "decayed", pool->decayed);
+    count(out, "flushed", pool->flushed);
+    count(out, "uncached", pool->uncached);
+    json_close(out, '}');
+}
+
+static void write_devices(struct json_writer *out, const struct capture_figures *figures)
+{
+    json_open(out, "devices", '[');
+    for (unsigned i = 0; i < figures->device_count; i++) {
+        const struct device_figures *device = &figures->devices[i];
+        json_open(out, NULL, '{');
+        json_number(out, "device", device->device);
+        json_text(out, "name", device->name);
+        count(out, "total_bytes", device->total_bytes);
+        count(out, "free_bytes", device->free_bytes);
+        count(out, "live_bytes", device->live_bytes);
+        count(out, "idle_bytes", device->idle_bytes);
+        count_or_null(out, "limit_bytes", device->limit_bytes != NO_LIMIT, device->limit_bytes);
+        count(out, "unexplained_bytes", device->unexplained_bytes);
+        count(out, "unexplained_growth_bytes", device->unexplained_growth_bytes);
+        json_close(out, '}');
+    }
+    json_close(out, ']');
+}
+
+static void write_objects(struct json_writer *out, const struct object_counts *objects)
+{
+    static const char *const names[OBJECT_TYPE_COUNT] = {"contexts", "streams", "events",
+                                                         "modules"};
+    json_open(out, "objects", '{');
+    for (unsigned type = 0; type < OBJECT_TYPE_COUNT; type++) {
+        json_open(out, names[type], '{');
+        count(out, "created", objects[type].created);
+        count(out, "live", objects[type].live);
+        count(out, "reclaimed", objects[type].reclaimed);
+        json_close(out, '}');
+    }
+    json_close(out, '}');
+}
+
+static void write_timeline(struct json_writer *out, const struct timeline *timeline)
+{
+    json_open(out, "timeline", '{');
+    count(out, "step_us", timeline->step_ns / 1000);
+    json_open(out, "live_bytes", '[');
+    for (unsigned i = 0; i <= timeline->current; i++)
+        count(out, NULL, timeline->steps[i].live_bytes);
+    json_close(out, ']');
+    json_open(out, "idle_bytes", '[');
+    for (unsigned i = 0; i <= timeline->current; i++)
+        count(out, NULL, timeline->steps[i].idle_bytes);
+    json_close(out, ']');
+    json_close(out, '}');
+}
+
+static void write_module(struct json_writer *out, const struct stack_module *module)
+{
+    json_open(out, NULL, '{');
+    json_text(out, "path", module->path);
+    json_text(out, "build_id", module->build_id);
+    count(out, "bias", module->bias);
+    json_close(out, '}');
+}
+
+static void write_frame(struct json_writer *out, const struct stack_frame *frame)
+{
+    json_open(out, NULL, '{');
+    if (frame->python) {
+        json_text(out, "function", frame->function);
+        json_text(out, "file", frame->file);
+        count(out, "line", frame->line);
+        json_flag(out, "entry", frame->entry);
+    } else {
+        json_number(out, "module", frame->module);
+        count(out, "offset", frame->offset);
+    }
+    json_close(out, '}');
+}
+
+static void write_stack(struct json_writer *out, const struct stack *stack)
+{
+    json_open(out, NULL, '{');
+    json_open(out, "native", '[');
+    for (unsigned i = 0; i < stack->native_count; i++)
+        count(out, NULL, stack->frames[i]);
+    json_close(out, ']');
+    json_open(out, "python", '[');
+    for (unsigned i = 0; i < stack->python_count; i++)
+        count(out, NULL, stack->frames[stack->native_count + i]);
+    json_close(out, ']');
+    json_flag(out, "native_truncated", stack->native_truncated);
+    json_flag(out, "python_truncated", stack->python_truncated);
+    json_close(out, '}');
+}
+
+static void write_stacks(struct json_writer *out)
+{
+    uint32_t stacks = stacks_count();
+    uint32_t frames = stacks_frame_count();
+    uint32_t modules = stacks_module_count();
+    json_open(out, "modules", '[');
+    for (uint32_t id = 0; id < modules; id++)
+        write_module(out, stacks_module(id));
+    json_close(out, ']');
+    json_open(out, "frames", '[');
+    for (uint32_t id = 0; id < frames; id++)
+        write_frame(out, stacks_frame(id));
+    json_close(out, ']');
+    json_open(out, "stacks", '[');
+    for (uint32_t id = 0; id < stacks; id++)
+        write_stack(out, stacks_get(id));
+    json_close(out, ']');
+}
+
+static void write_histogram(struct json_writer *out, const char *key,
+                            const struct histogram *histogram)
+{
+    json_open(out, key, '[');
+    for (unsigned i = 0; i < histogram->length; i++)
+        if (histogram->counts[i]) {
+            json_open(out, NULL, '[');
+            count(out, NULL, (uint64_t)1 << (histogram->first + i));
+            count(out, NULL, histogram->counts[i]);
+            json_close(out, ']');
+        }
+    json_close(out, ']');
+}
+
+static void write_rise(struct json_writer *out, const struct rise *rise)
+{
+    const struct rise_history *history = rise->history;
+    uint64_t last_window = history->last_call >> history->shift, high = 0;
+    json_open(out, "rise", '{');
+    count(out, "count", rise->count);
+    count(out, "first_call", rise->first_call);
+    count(out, "last_call", history->last_call);
+    count(out, "first_us", rise->first_ns / 1000);
+    count(out, "last_us", history->last_ns / 1000);
+    count(out, "driver_us", rise->driver_ns / 1000);
+    count_or_null(out, "held_us", history->held_ns != 0, history->held_ns / 1000);
+    json_flag(out, "freed_at_exit", history->freed_at_exit);
+    count(out, "window_calls", (uint64_t)1 << history->shift);
+    json_open(out, "highs", '[');
+    for (unsigned i = 0; i <= last_window; i++) {
+        high = history->highs[i] > high ? history->highs[i] : high;
+        count(out, NULL, high);
+    }
+    json_close(out, ']');
+    json_open(out, "counts", '[');
+    for (unsigned i = 0; i <= last_window; i++)
+        count(out, NULL, history->counts[i]);
+    json_close(out, ']');
+    json_close(out, '}');
+}
+
+static void write_site(struct json_writer *out, const struct site *site)
+{
+    json_open(out, NULL, '{');
+    count(out, "id", site->id);
+    count(out, "stack", site->stack);
+    json_text(out, "kind", KIND_NAMES[site->kind]);
+    json_number(out, "device", site->device);
+    count(out, "allocs", site->allocs);
+    count(out, "frees", site->frees);
+    count(out, "bytes", site->bytes);
+    count(out, "hits", site->hits);
+    count(out, "misses", site->misses);
+    count(out, "live_bytes", site->live_bytes);
+    count(out, "live_blocks", site_live_blocks(site));
+    count(out, "reclaimed_bytes", site->reclaimed_bytes);
+    count(out, "reclaimed_blocks", site->reclaimed_blocks);
+    count(out, "peak_bytes", site->peak_bytes);
+    count(out, "at_peak_bytes", site->at_peak_bytes);
+    count(out, "driver_allocs", site->driver_allocs);
+    count(out, "driver_alloc_ns", site->driver_alloc_ns);
+    count(out, "fastest_alloc_ns", site->fastest_alloc_ns);
+    count(out, "driver_frees", site->driver_frees);
+    count(out, "driver_free_ns", site->driver_free_ns);
+    count(out, "repeats", site->repeats);
+    write_histogram(out, "sizes", &site->sizes);
+    write_histogram(out, "lifetimes_us", &site->lifetimes_us);
+    if (rise_is_notable(&site->rise))
+        write_rise(out, &site->rise);
+    json_close(out, '}');
+}
+
+static void write_event(struct json_writer *out, const struct event *event)
+{
+    static const char *const types[EVENT_TYPE_COUNT] = {
+        "out_of_memory", "double_free", "invalid_free", "failed_free", "already_registered"};
+    const struct stack *freed_by = event->block.freed_by;
+    json_open(out, NULL, '{');
+    json_text(out, "type", types[event->type]);
+    json_text(out, "call", event->call);
+    json_text(out, "error", event->error);
+    count(out, "count", event->count);
+    count(out, "time_us", event->now / 1000);
+    count(out, "stack", event->stack->id);
+    address(out, event->address);
+    count(out, "bytes", event->bytes);
+    json_number(out, "device", event->device);
+    count_or_null(out, "freed_stack", freed_by != NULL, freed_by ? freed_by->id : 0);
+    if (event->block.site) {
+        json_open(out, "block", '{');
+        count(out, "site", event->block.site->id);
+        address(out, event->block.address);
+        count(out, "bytes", event->block.bytes);
+        json_close(out, '}');
+    } else {
+        json_text(out, "block", NULL);
+    }
+    if (event->type == EVENT_OUT_OF_MEMORY) {
+        uint64_t limit = event->memory.limit_bytes;
+        json_open(out, "memory", '{');
+        count(out, "free_bytes", event->memory.free_bytes);
+        count(out, "total_bytes", event->memory.total_bytes);
+        count(out, "live_bytes", event->memory.live_bytes);
+        count(out, "idle_bytes", event->memory.idle_bytes);
+        count_or_null(out, "limit_bytes", limit != NO_LIMIT, limit);
+        json_close(out, '}');
+    } else {
+        json_text(out, "memory", NULL);
+    }
+    json_close(out, '}');
+}
+
+int capture_write(int fd, const struct snapshot *snapshot, const struct capture_figures *figures)
+{
+    struct json_writer *out = calloc(1, sizeof *out); /* too large for a small thread's stack */
+    if (!out)
+        return ENOMEM;
+    out->fd = fd;
+    json_open(out, NULL, '{');
+    count(out, "cupool_capture", CAPTURE_FORMAT);
+    json_text(out, "version", CUPOOL_VERSION);
+    json_text(out, "reason", figures->reason);
+    json_flag(out, "complete", strcmp(figures->reason, "exit") == 0);
+    write_process(out, figures->process, snapshot->now);
+    write_notices(out, figures);
+    write_totals(out, snapshot, &figures->pool);
+    write_devices(out, figures);
+    write_objects(out, figures->objects);
+    write_timeline(out, &snapshot->totals.timeline);
+    write_stacks(out);
+    json_open(out, "sites", '[');
+    for (uint32_t id = 0; id < snapshot->site_count; id++)
+        write_site(out, &snapshot->sites[id]);
+    json_close(out, ']');
+    json_open(out, "events", '[');
+    for (unsigned i = 0; i < snapshot->events.count; i++)
+        write_event(out, &snapshot->events.events[i]);
+    json_close(out, ']');
+    json_close(out, '}');
+    int error = json_finish(out);
+    free(out);
+    return error;
+}

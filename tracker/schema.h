@@ -1,0 +1,126 @@
+/* What a capture is made of. Each kind of memory, type of event and numeric field is declared here
+ * once, for the library that writes captures and for the command that reads and shows them.
+ * docs/capture-format.md says what they mean. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define CAPTURE_FORMAT 1
+/* A field with this value is written as null, which reads as 0. */
+#define NO_LIMIT UINT64_MAX
+
+/* What a block's address is. The same number can be in each space at once. */
+enum address_space { SPACE_POINTER, SPACE_REGISTERED, SPACE_HANDLE, SPACE_ARRAY };
+
+enum kind_trait {
+    POOLED = 1,           /* an idle block can serve any request of about its size */
+    ON_HOST = 2,          /* it takes no device memory */
+    MIGRATES = 4,         /* it may exceed the device, so no limit counts it */
+    OUTLIVES_CONTEXT = 8, /* the context that made it does not own it */
+};
+
+// clang-format off
+
+/* Its functions are in shim/cuda/kinds/NAME.c. */
+#define MEMORY_KINDS(KIND)                                                                         \
+    KIND(DEVICE,     device,     SPACE_POINTER,    POOLED)                                         \
+    KIND(PINNED,     pinned,     SPACE_POINTER,    POOLED | ON_HOST)                               \
+    KIND(REGISTERED, registered, SPACE_REGISTERED, ON_HOST)                                        \
+    KIND(MANAGED,    managed,    SPACE_POINTER,    MIGRATES)                                       \
+    KIND(ASYNC,      async,      SPACE_POINTER,    OUTLIVES_CONTEXT)                               \
+    KIND(VIRTUAL,    virtual,    SPACE_HANDLE,     OUTLIVES_CONTEXT)                               \
+    KIND(ARRAY,      array,      SPACE_ARRAY,      0)
+
+/* With what a report calls the event, the failing call's line, and the line that made the block. */
+#define EVENT_TYPES(EVENT)                                                                         \
+    EVENT(OUT_OF_MEMORY, out_of_memory, "out of memory", "asked for at", "allocated at")           \
+    EVENT(DOUBLE_FREE, double_free, "double free", "freed again at", "allocated at")               \
+    EVENT(INVALID_FREE, invalid_free, "invalid free", "free called at", "allocated at")            \
+    EVENT(FAILED_FREE, failed_free, "failed free", "free called at", "allocated at")               \
+    EVENT(ALREADY_REGISTERED, already_registered, "already registered", "registered again at",     \
+          "first registered at")
+
+#define OBJECT_TYPES(OBJECT)                                                                       \
+    OBJECT(CONTEXT, contexts) OBJECT(STREAM, streams) OBJECT(EVENT, events) OBJECT(MODULE, modules)
+
+/* Each list of fields makes a record of uint64_t members, and their keys in JSON. A site's fields
+ * add up when sites are merged. Those that every hit changes come first, in one cache line. */
+#define SITE_FIELDS(FIELD)                                                                         \
+    FIELD(allocs) FIELD(frees) FIELD(bytes) FIELD(hits)                                            \
+    FIELD(live_bytes) FIELD(peak_bytes) FIELD(at_peak_bytes)                                       \
+    FIELD(misses) FIELD(live_blocks) FIELD(reclaimed_bytes) FIELD(reclaimed_blocks)                \
+    FIELD(driver_allocs) FIELD(driver_alloc_ns) FIELD(driver_frees) FIELD(driver_free_ns)          \
+    FIELD(repeats)
+
+#define TOTALS_FIELDS(FIELD)                                                                       \
+    FIELD(allocs) FIELD(frees) FIELD(hits) FIELD(misses)                                           \
+    FIELD(invalid_frees) FIELD(failed_frees) FIELD(out_of_memory) FIELD(calls)                     \
+    FIELD(peak_live_bytes) FIELD(peak_reserved_bytes) FIELD(leaked_bytes) FIELD(leaked_blocks)
+
+#define POOL_FIELDS(FIELD)                                                                         \
+    FIELD(idle_bytes) FIELD(idle_blocks) FIELD(evicted) FIELD(decayed) FIELD(flushed)              \
+    FIELD(uncached)
+
+#define OBJECT_FIELDS(FIELD) FIELD(created) FIELD(live) FIELD(reclaimed)
+
+#define MEMORY_FIELDS(FIELD)                                                                       \
+    FIELD(total_bytes) FIELD(free_bytes) FIELD(live_bytes) FIELD(idle_bytes) FIELD(limit_bytes)
+
+#define DEVICE_FIELDS(FIELD) FIELD(unexplained_bytes) FIELD(unexplained_growth_bytes)
+
+#define FIELD_MEMBER(name) uint64_t name;
+#define FIELD_KEY(name) #name,
+
+struct site_counts { SITE_FIELDS(FIELD_MEMBER) };
+struct totals { TOTALS_FIELDS(FIELD_MEMBER) };
+struct pool_totals { POOL_FIELDS(FIELD_MEMBER) };
+struct object_counts { OBJECT_FIELDS(FIELD_MEMBER) };
+struct memory_figures { MEMORY_FIELDS(FIELD_MEMBER) };
+struct device_figures { DEVICE_FIELDS(FIELD_MEMBER) };
+
+#define KIND_ID(id, ...) KIND_##id,
+#define EVENT_ID(id, ...) EVENT_##id,
+#define OBJECT_ID(id, ...) OBJECT_##id,
+
+enum memory_kind { MEMORY_KINDS(KIND_ID) KIND_COUNT };
+enum event_type { EVENT_TYPES(EVENT_ID) EVENT_TYPE_COUNT };
+enum object_type { OBJECT_TYPES(OBJECT_ID) OBJECT_TYPE_COUNT };
+
+// clang-format on
+
+struct device {
+    int ordinal;
+    const char *name;
+    struct memory_figures memory;
+    struct device_figures figures;
+};
+
+struct setting {
+    const char *name, *value; /* the name is without CUPOOL_ */
+};
+
+/* Each ends with NULL. */
+extern const char *const kind_names[], *const event_names[], *const object_names[];
+extern const char *const site_keys[], *const totals_keys[], *const pool_keys[];
+extern const char *const object_keys[], *const memory_keys[], *const device_keys[];
+
+uint64_t field_get(const void *record, size_t index);
+void field_set(void *record, size_t index, uint64_t value);
+void fields_add(void *sum, const void *record, const char *const *keys);
+
+/* Inline, so that a hook whose kind is a constant pays nothing to ask. */
+static inline bool kind_is(enum memory_kind kind, enum kind_trait trait)
+{
+#define KIND_TRAITS(id, name, space, traits) traits,
+    static const uint8_t traits[] = {MEMORY_KINDS(KIND_TRAITS)};
+    return traits[kind] & trait;
+}
+
+static inline enum address_space kind_space(enum memory_kind kind)
+{
+#define KIND_SPACE(id, name, space, traits) space,
+    static const uint8_t spaces[] = {MEMORY_KINDS(KIND_SPACE)};
+    return spaces[kind];
+}

@@ -15,6 +15,7 @@ need_pip ruff mypy
 
 check clang-format xargs -0 clang-format-14 --dry-run --Werror \
     < <(own_files '*.c' '*.h' '*.cpp' '*.hpp' '*.cu')
+check layers "$VENV/bin/python" .ci/layers.py
 check ruff-check "$VENV/bin/ruff" check
 check ruff-format "$VENV/bin/ruff" format --check
 check mypy xargs -0 "$VENV/bin/mypy" --strict < <(own_files '*.py' ':!tests/')

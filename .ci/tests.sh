@@ -40,6 +40,7 @@ export TEST_PYTHONS
 
 configure "$BUILD" -DCUPOOL_WERROR=ON
 check tests tools/test.sh --all
+TEST_RELEASE=1 check release run_tests "$BUILD" tests/e2e tests/stress -m "not slow"
 check demo demo_names_its_leak
 check install installs_after_the_demo
 finish

@@ -2,24 +2,14 @@
 #define CUPOOL_API __attribute__((visibility("default")))
 #include "shim/include/cupool.h"
 
-#include "shim/memory/check.h"
-#include "shim/memory/eviction.h"
-#include "shim/memory/places.h"
+#include "shim/cuda/eviction.h"
+#include "shim/heap/check.h"
 #include "shim/output/identity.h"
 #include "shim/output/recorder.h"
-#include "shim/session.h"
 
-#include <string.h>
-
-static bool is_place(int device)
+static bool is_valid(int device)
 {
     return device >= CUPOOL_HOST && device < MAX_DEVICES;
-}
-
-static bool selects(int device, const struct place *place)
-{
-    return device == CUPOOL_ALL ||
-           place == (device == CUPOOL_HOST ? &ledger.host : &ledger.devices[device]);
 }
 
 const char *cupool_version(void)
@@ -30,7 +20,7 @@ const char *cupool_version(void)
 int cupool_trim(int device)
 {
     ENTER_HOOK();
-    if (!is_place(device))
+    if (!is_valid(device))
         return EINVAL;
     if (call.active) {
         flush_begin(device);
@@ -39,47 +29,28 @@ int cupool_trim(int device)
     return 0;
 }
 
-/* A share of a device that is not open yet is not known yet. */
-static uint64_t limit_of(const struct place *place)
-{
-    if (place->known || place->limit_chosen)
-        return place->limit_bytes;
-    struct size_option limit = session.options.limit;
-    return place != &ledger.host && limit.form == SIZE_BYTES ? limit.bytes : NO_LIMIT;
-}
-
 static struct cupool_stats read_stats(int device)
 {
-    struct account account = ledger.total;
-    uint64_t limit = NO_LIMIT;
-    if (device == CUPOOL_ALL) {
-        account.hits = ledger.host.account.hits;
-        account.misses = ledger.host.account.misses;
-        for (int i = 0; i < MAX_DEVICES; i++) {
-            account.hits += ledger.devices[i].account.hits;
-            account.misses += ledger.devices[i].account.misses;
-        }
-    } else {
-        const struct place *place = device == CUPOOL_HOST ? &ledger.host : &ledger.devices[device];
-        account = place->account;
-        limit = limit_of(place);
-    }
-    return (struct cupool_stats){.live_bytes = account.live_bytes,
-                                 .live_blocks = account.live_blocks,
-                                 .idle_bytes = account.idle_bytes,
-                                 .idle_blocks = account.idle_blocks,
-                                 .reserved_bytes = account.reserved_bytes,
-                                 .peak_live_bytes = account.peak_live_bytes,
-                                 .peak_reserved_bytes = account.peak_reserved_bytes,
-                                 .limit_bytes = limit,
-                                 .hits = account.hits,
-                                 .misses = account.misses};
+    const struct account *account = device == CUPOOL_ALL ? ledger_total()
+                                    : device == CUPOOL_HOST
+                                        ? host_account()
+                                        : &device_heap(device, HEAP_DEVICE)->account;
+    return (struct cupool_stats){.live_bytes = account->live_bytes,
+                                 .live_blocks = account->live_blocks,
+                                 .idle_bytes = account->pool.idle_bytes,
+                                 .idle_blocks = account->pool.idle_blocks,
+                                 .reserved_bytes = account->reserved_bytes,
+                                 .peak_live_bytes = account->peak_live_bytes,
+                                 .peak_reserved_bytes = account->peak_reserved_bytes,
+                                 .limit_bytes = device < 0 ? NO_LIMIT : device_limit(device),
+                                 .hits = account->hits,
+                                 .misses = account->misses};
 }
 
 int cupool_get_stats(int device, struct cupool_stats *stats, size_t size)
 {
     ENTER_HOOK();
-    if (!is_place(device) || !stats)
+    if (!is_valid(device) || !stats)
         return EINVAL;
     if (!call.active)
         return ENOTSUP;
@@ -94,16 +65,14 @@ int cupool_get_stats(int device, struct cupool_stats *stats, size_t size)
 int cupool_set_limit(int device, uint64_t bytes)
 {
     ENTER_HOOK();
-    if (!is_place(device) || device == CUPOOL_HOST)
+    if (!is_valid(device) || device == CUPOOL_HOST)
         return EINVAL;
     if (!call.active)
         return ENOTSUP;
     ledger_lock();
-    for (struct place *place = ledger.devices; place < ledger.devices + MAX_DEVICES; place++)
-        if (selects(device, place)) {
-            place->limit_bytes = bytes;
-            place->limit_chosen = true;
-        }
+    for (int ordinal = 0; ordinal < MAX_DEVICES; ordinal++)
+        if (device == ordinal || device == CUPOOL_ALL)
+            device_set_limit(ordinal, bytes);
     ledger_unlock();
     return 0;
 }
@@ -111,18 +80,16 @@ int cupool_set_limit(int device, uint64_t bytes)
 int cupool_set_max_cached(int device, uint64_t bytes)
 {
     ENTER_HOOK();
-    if (!is_place(device))
+    if (!is_valid(device))
         return EINVAL;
-    if (!call.active || !session.caching)
+    if (!call.active || !settings.caching)
         return ENOTSUP;
     ledger_lock();
-    for (int i = 0; i <= MAX_DEVICES; i++) {
-        struct place *place = i < MAX_DEVICES ? &ledger.devices[i] : &ledger.host;
-        if (selects(device, place)) {
-            place->pool.limits.max_idle = bytes;
-            place->max_cached_chosen = true;
-        }
-    }
+    for (int ordinal = 0; ordinal < MAX_DEVICES; ordinal++)
+        if (device == ordinal || device == CUPOOL_ALL)
+            device_set_max_idle(ordinal, HEAP_DEVICE, bytes);
+    if (device < 0)
+        device_set_max_idle(0, HEAP_HOST, bytes);
     ledger_unlock();
     return 0;
 }
@@ -130,15 +97,39 @@ int cupool_set_max_cached(int device, uint64_t bytes)
 int cupool_snapshot(const char *path)
 {
     ENTER_HOOK();
-    if (!call.active || !session.tracking)
+    if (!call.active || !settings.tracking)
         return ENOTSUP;
-    if (session.state != SESSION_RUNNING)
+    if (session_state != SESSION_RUNNING)
         return ENODATA;
     return path || identity.capture_path ? recorder_save(path, "snapshot") : EINVAL;
+}
+
+static const char *check_ledger(void)
+{
+    uint64_t live_bytes = 0;
+    for (int ordinal = 0; ordinal < MAX_DEVICES; ordinal++)
+        for (enum heap_role role = 0; role < (ordinal ? HEAP_HOST : HEAP_ROLE_COUNT); role++) {
+            const struct heap *heap = device_heap(ordinal, role);
+            const char *problem = heap->caches ? heap_check(heap, ledger_first()) : NULL;
+            if (problem)
+                return problem;
+            live_bytes += heap->account.live_bytes;
+        }
+    if (live_bytes != ledger_total()->live_bytes ||
+        (settings.tracking && live_bytes != sources_get(DRIVER_SOURCE)->live_bytes))
+        return "the heaps, their total and the tracker disagree on the live bytes";
+    return tracker_check();
 }
 
 const char *cupool_check(void)
 {
     ENTER_HOOK();
-    return call.active && session.state == SESSION_RUNNING ? ledger_check() : NULL;
+    if (!call_has_blocks(&call))
+        return NULL;
+    ledger_lock();
+    while (ledger_evictions()) /* a block that the upkeep thread is freeing is in no list */
+        ledger_pause();
+    const char *problem = check_ledger();
+    ledger_unlock();
+    return problem;
 }

@@ -7,7 +7,12 @@ function(cupool_driver_program name)
     SKIP_BUILD_RPATH ON RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 endfunction()
 
+# The demo needs no cmocka, so the build goes on without it. The tests must not pass, though.
 find_library(CMOCKA_LIBRARY cmocka)
+if(NOT CMOCKA_LIBRARY)
+  add_test(NAME unit_tests_need_cmocka
+    COMMAND sh -c "echo 'Install libcmocka-dev, and configure again.'; exit 1")
+endif()
 
 # cupool_unit_test(NAME SOURCES... LINK libraries...): a cmocka test, left out without cmocka.
 function(cupool_unit_test name)

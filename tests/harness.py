@@ -11,6 +11,10 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("TEST_BUILD", ROOT / "build")).resolve()
 LIBRARY = BUILD / "lib" / "libcupool.so"
+# The same with assertions about its locks. Runs on the simulator use it, unless TEST_RELEASE=1.
+CHECKED = (
+    LIBRARY if os.environ.get("TEST_RELEASE") == "1" else LIBRARY.with_stem("libcupool_checked")
+)
 COMMAND = BUILD / "bin" / "cupool"
 SIMULATOR = BUILD / "sim"
 PROGRAMS = BUILD / "tests" / "bin"
@@ -76,8 +80,9 @@ class Runner:
         driver = SIMULATOR if self.simulated else result.get("LD_LIBRARY_PATH")
         result["LD_LIBRARY_PATH"] = f"{driver}:{PROGRAMS}" if driver else str(PROGRAMS)
         if preload:
+            library = CHECKED if self.simulated else LIBRARY
             # A sanitized library needs its runtime loaded first.
-            result["LD_PRELOAD"] = f"{os.environ.get('TEST_RUNTIME', '')} {LIBRARY}".strip()
+            result["LD_PRELOAD"] = f"{os.environ.get('TEST_RUNTIME', '')} {library}".strip()
         result.update({f"CUPOOL_{name}": str(value) for name, value in settings.items()})
         result.update({name: str(value) for name, value in (env or {}).items()})
         return result

@@ -44,7 +44,7 @@ target_link_libraries(cupool_base PUBLIC cupool_schema cupool_options report_dep
 
 # The heap is compiled again: the library's copy may be link-time bytecode, which a plain link
 # cannot always read.
-file(GLOB replay_sources CONFIGURE_DEPENDS replay/*.c ../shim/pool/*.c)
+file(GLOB replay_sources CONFIGURE_DEPENDS replay/*.c ../shim/heap/*.c)
 add_library(cupool_replay STATIC ${replay_sources})
 target_link_libraries(cupool_replay PUBLIC cupool_base)
 

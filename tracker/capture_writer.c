@@ -22,6 +22,20 @@ static void count_or_null(struct json_writer *out, const char *key, bool present
         json_text(out, key, NULL);
 }
 
+static void fields(struct json_writer *out, const void *record, const char *const *keys)
+{
+    for (size_t i = 0; keys[i]; i++)
+        count_or_null(out, keys[i], field_get(record, i) != NO_LIMIT, field_get(record, i));
+}
+
+static void record(struct json_writer *out, const char *key, const void *record,
+                   const char *const *keys)
+{
+    json_open(out, key, '{');
+    fields(out, record, keys);
+    json_close(out, '}');
+}
+
 static void address(struct json_writer *out, uint64_t value)
 {
     char text[24];
@@ -29,7 +43,7 @@ static void address(struct json_writer *out, uint64_t value)
     json_text(out, "address", text);
 }
 
-static void write_process(struct json_writer *out, const struct process_figures *process,
+static void write_process(struct json_writer *out, const struct process_identity *process,
                           uint64_t now)
 {
     json_open(out, "process", '{');
@@ -47,93 +61,63 @@ static void write_process(struct json_writer *out, const struct process_figures 
     json_close(out, '}');
 }
 
-static void write_notices(struct json_writer *out, const struct capture_figures *figures)
+static void write_notices(struct json_writer *out, const char *const *notices)
 {
-    const char *notices[] = {figures->notice, stacks_python_problem()};
+    const char *python = stacks_python_problem();
     json_open(out, "notices", '[');
-    for (size_t i = 0; i < sizeof notices / sizeof *notices; i++)
-        if (notices[i])
-            json_text(out, NULL, notices[i]);
+    for (; *notices; notices++)
+        json_text(out, NULL, *notices);
+    if (python)
+        json_text(out, NULL, python);
     json_close(out, ']');
 }
 
-struct capture_sums capture_sum(const struct snapshot *snapshot)
+struct totals capture_totals(const struct snapshot *snapshot, const struct capture_figures *figures)
 {
-    struct capture_sums sums = {0};
-    for (uint32_t id = 0; id < snapshot->site_count; id++) {
-        const struct site *site = &snapshot->sites[id];
-        sums.allocs += site->allocs;
-        sums.frees += site->frees;
-        sums.hits += site->hits;
-        sums.misses += site->misses;
-        sums.leaked_bytes += site->live_bytes + site->reclaimed_bytes;
-        sums.leaked_blocks += site->allocs - site->frees;
-    }
-    return sums;
-}
-
-static void write_totals(struct json_writer *out, const struct snapshot *snapshot,
-                         const struct pool_figures *pool)
-{
-    struct capture_sums sums = capture_sum(snapshot);
     const uint64_t *events = snapshot->events.totals;
-    json_open(out, "totals", '{');
-    count(out, "allocs", sums.allocs);
-    count(out, "frees", sums.frees);
-    count(out, "hits", sums.hits);
-    count(out, "misses", sums.misses);
-    count(out, "invalid_frees", events[EVENT_DOUBLE_FREE] + events[EVENT_INVALID_FREE]);
-    count(out, "failed_frees", events[EVENT_FAILED_FREE]);
-    count(out, "out_of_memory", events[EVENT_OUT_OF_MEMORY]);
-    count(out, "calls", snapshot->calls);
-    count(out, "peak_live_bytes", snapshot->totals.peak_live_bytes);
-    count(out, "peak_us", snapshot->totals.peak_ns / 1000);
-    count(out, "peak_reserved_bytes", pool->peak_reserved_bytes);
-    count(out, "leaked_bytes", sums.leaked_bytes);
-    count(out, "leaked_blocks", sums.leaked_blocks);
-    json_close(out, '}');
-    json_open(out, "pool", '{');
-    count(out, "idle_bytes", pool->idle_bytes);
-    count(out, "idle_blocks", pool->idle_blocks);
-    count(out, "evicted", pool->evicted);
-    count(out, "decayed", pool->decayed);
-    count(out, "flushed", pool->flushed);
-    count(out, "uncached", pool->uncached);
-    json_close(out, '}');
+    struct site_counts sum = {0};
+    for (uint32_t id = 0; id < snapshot->site_count; id++)
+        if (snapshot->sites[id]->key.source == DRIVER_SOURCE)
+            fields_add(&sum, &snapshot->sites[id]->counts, site_keys);
+    return (struct totals){
+        .allocs = sum.allocs,
+        .frees = sum.frees,
+        .hits = sum.hits,
+        .misses = sum.misses,
+        .invalid_frees = events[EVENT_DOUBLE_FREE] + events[EVENT_INVALID_FREE],
+        .failed_frees = events[EVENT_FAILED_FREE],
+        .out_of_memory = events[EVENT_OUT_OF_MEMORY],
+        .calls = snapshot->calls,
+        .peak_live_bytes = snapshot->sources[DRIVER_SOURCE].peak_live_bytes,
+        .peak_reserved_bytes = figures->peak_reserved_bytes,
+        .leaked_bytes = sum.live_bytes + sum.reclaimed_bytes,
+        .leaked_blocks = sum.allocs - sum.frees,
+    };
 }
 
-static void write_devices(struct json_writer *out, const struct capture_figures *figures)
+static void write_figures(struct json_writer *out, const struct snapshot *snapshot,
+                          const struct capture_figures *figures)
 {
+    struct totals totals = capture_totals(snapshot, figures);
+    json_open(out, "totals", '{');
+    fields(out, &totals, totals_keys);
+    count(out, "peak_us", snapshot->sources[DRIVER_SOURCE].peak_ns / 1000);
+    json_close(out, '}');
+    record(out, "pool", &figures->pool, pool_keys);
     json_open(out, "devices", '[');
-    for (unsigned i = 0; i < figures->device_count; i++) {
-        const struct device_figures *device = &figures->devices[i];
+    for (const struct device *each = figures->devices;
+         each < figures->devices + figures->device_count; each++) {
         json_open(out, NULL, '{');
-        json_number(out, "device", device->device);
-        json_text(out, "name", device->name);
-        count(out, "total_bytes", device->total_bytes);
-        count(out, "free_bytes", device->free_bytes);
-        count(out, "live_bytes", device->live_bytes);
-        count(out, "idle_bytes", device->idle_bytes);
-        count_or_null(out, "limit_bytes", device->limit_bytes != NO_LIMIT, device->limit_bytes);
-        count(out, "unexplained_bytes", device->unexplained_bytes);
-        count(out, "unexplained_growth_bytes", device->unexplained_growth_bytes);
+        json_number(out, "device", each->ordinal);
+        json_text(out, "name", each->name);
+        fields(out, &each->memory, memory_keys);
+        fields(out, &each->figures, device_keys);
         json_close(out, '}');
     }
     json_close(out, ']');
-}
-
-static void write_objects(struct json_writer *out, const struct object_counts *objects)
-{
-    static const char *const names[OBJECT_TYPE_COUNT] = {"contexts", "streams", "events",
-                                                         "modules"};
     json_open(out, "objects", '{');
-    for (unsigned type = 0; type < OBJECT_TYPE_COUNT; type++) {
-        json_open(out, names[type], '{');
-        count(out, "created", objects[type].created);
-        count(out, "live", objects[type].live);
-        count(out, "reclaimed", objects[type].reclaimed);
-        json_close(out, '}');
-    }
+    for (unsigned type = 0; type < OBJECT_TYPE_COUNT; type++)
+        record(out, object_names[type], &figures->objects[type], object_keys);
     json_close(out, '}');
 }
 
@@ -257,25 +241,10 @@ static void write_site(struct json_writer *out, const struct site *site)
     json_open(out, NULL, '{');
     count(out, "id", site->id);
     count(out, "stack", site->stack);
-    json_text(out, "kind", KIND_NAMES[site->kind]);
-    json_number(out, "device", site->device);
-    count(out, "allocs", site->allocs);
-    count(out, "frees", site->frees);
-    count(out, "bytes", site->bytes);
-    count(out, "hits", site->hits);
-    count(out, "misses", site->misses);
-    count(out, "live_bytes", site->live_bytes);
-    count(out, "live_blocks", site_live_blocks(site));
-    count(out, "reclaimed_bytes", site->reclaimed_bytes);
-    count(out, "reclaimed_blocks", site->reclaimed_blocks);
-    count(out, "peak_bytes", site->peak_bytes);
-    count(out, "at_peak_bytes", site->at_peak_bytes);
-    count(out, "driver_allocs", site->driver_allocs);
-    count(out, "driver_alloc_ns", site->driver_alloc_ns);
+    json_text(out, "kind", kind_names[site->key.kind]);
+    json_number(out, "device", site->key.device);
+    fields(out, &site->counts, site_keys);
     count(out, "fastest_alloc_ns", site->fastest_alloc_ns);
-    count(out, "driver_frees", site->driver_frees);
-    count(out, "driver_free_ns", site->driver_free_ns);
-    count(out, "repeats", site->repeats);
     write_histogram(out, "sizes", &site->sizes);
     write_histogram(out, "lifetimes_us", &site->lifetimes_us);
     if (rise_is_notable(&site->rise))
@@ -285,11 +254,9 @@ static void write_site(struct json_writer *out, const struct site *site)
 
 static void write_event(struct json_writer *out, const struct event *event)
 {
-    static const char *const types[EVENT_TYPE_COUNT] = {
-        "out_of_memory", "double_free", "invalid_free", "failed_free", "already_registered"};
     const struct stack *freed_by = event->block.freed_by;
     json_open(out, NULL, '{');
-    json_text(out, "type", types[event->type]);
+    json_text(out, "type", event_names[event->type]);
     json_text(out, "call", event->call);
     json_text(out, "error", event->error);
     count(out, "count", event->count);
@@ -308,18 +275,10 @@ static void write_event(struct json_writer *out, const struct event *event)
     } else {
         json_text(out, "block", NULL);
     }
-    if (event->type == EVENT_OUT_OF_MEMORY) {
-        uint64_t limit = event->memory.limit_bytes;
-        json_open(out, "memory", '{');
-        count(out, "free_bytes", event->memory.free_bytes);
-        count(out, "total_bytes", event->memory.total_bytes);
-        count(out, "live_bytes", event->memory.live_bytes);
-        count(out, "idle_bytes", event->memory.idle_bytes);
-        count_or_null(out, "limit_bytes", limit != NO_LIMIT, limit);
-        json_close(out, '}');
-    } else {
+    if (event->type == EVENT_OUT_OF_MEMORY)
+        record(out, "memory", &event->memory, memory_keys);
+    else
         json_text(out, "memory", NULL);
-    }
     json_close(out, '}');
 }
 
@@ -335,15 +294,14 @@ int capture_write(int fd, const struct snapshot *snapshot, const struct capture_
     json_text(out, "reason", figures->reason);
     json_flag(out, "complete", strcmp(figures->reason, "exit") == 0);
     write_process(out, figures->process, snapshot->now);
-    write_notices(out, figures);
-    write_totals(out, snapshot, &figures->pool);
-    write_devices(out, figures);
-    write_objects(out, figures->objects);
-    write_timeline(out, &snapshot->totals.timeline);
+    write_notices(out, figures->notices);
+    write_figures(out, snapshot, figures);
+    write_timeline(out, &snapshot->sources[DRIVER_SOURCE].timeline);
     write_stacks(out);
     json_open(out, "sites", '[');
     for (uint32_t id = 0; id < snapshot->site_count; id++)
-        write_site(out, &snapshot->sites[id]);
+        if (snapshot->sites[id]->key.source == DRIVER_SOURCE)
+            write_site(out, snapshot->sites[id]);
     json_close(out, ']');
     json_open(out, "events", '[');
     for (unsigned i = 0; i < snapshot->events.count; i++)

@@ -1,18 +1,9 @@
 /* What went wrong: out-of-memory and misuse. The caller serialises, as for tracker.h. */
 #pragma once
 
-#include "tracker/tracker.h"
+#include "tracker/sites.h"
 
 #define MAX_EVENTS 256
-
-enum event_type {
-    EVENT_OUT_OF_MEMORY,
-    EVENT_DOUBLE_FREE,
-    EVENT_INVALID_FREE,
-    EVENT_FAILED_FREE,
-    EVENT_ALREADY_REGISTERED,
-    EVENT_TYPE_COUNT
-};
 
 struct event_block {
     struct site *site; /* NULL if the event concerns no known block */
@@ -27,9 +18,7 @@ struct event {
     uint64_t address, bytes, now, count;
     int device;
     struct event_block block;
-    struct {
-        uint64_t free_bytes, total_bytes, live_bytes, idle_bytes, limit_bytes;
-    } memory;
+    struct memory_figures memory; /* for out-of-memory */
 };
 
 struct event_log {

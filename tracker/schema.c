@@ -7,6 +7,7 @@
 const char *const kind_names[] = {MEMORY_KINDS(NAME) NULL};
 const char *const event_names[] = {EVENT_TYPES(NAME) NULL};
 const char *const object_names[] = {OBJECT_TYPES(NAME) NULL};
+const char *const trace_actions[] = {"allocate", "free", "allocate failure", "reclaim", NULL};
 
 const char *const site_keys[] = {SITE_FIELDS(FIELD_KEY) NULL};
 const char *const totals_keys[] = {TOTALS_FIELDS(FIELD_KEY) NULL};

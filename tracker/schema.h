@@ -23,7 +23,7 @@ enum kind_trait {
 
 // clang-format off
 
-/* Its functions are in shim/cuda/kinds/NAME.c. */
+/* Its functions are in shim/cuda/kind_NAME.c. */
 #define MEMORY_KINDS(KIND)                                                                         \
     KIND(DEVICE,     device,     SPACE_POINTER,    POOLED)                                         \
     KIND(PINNED,     pinned,     SPACE_POINTER,    POOLED | ON_HOST)                               \
@@ -90,6 +90,8 @@ enum object_type { OBJECT_TYPES(OBJECT_ID) OBJECT_TYPE_COUNT };
 
 // clang-format on
 
+enum trace_action { TRACE_ALLOCATE, TRACE_FREE, TRACE_FAILURE, TRACE_RECLAIM };
+
 struct device {
     int ordinal;
     const char *name;
@@ -102,7 +104,8 @@ struct setting {
 };
 
 /* Each ends with NULL. */
-extern const char *const kind_names[], *const event_names[], *const object_names[];
+extern const char *const kind_names[], *const event_names[], *const object_names[],
+                                                                 *const trace_actions[];
 extern const char *const site_keys[], *const totals_keys[], *const pool_keys[];
 extern const char *const object_keys[], *const memory_keys[], *const device_keys[];
 

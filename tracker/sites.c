@@ -1,14 +1,16 @@
 #include "tracker/sites.h"
 
+#include "tracker/sources.h"
+
 #include <stdlib.h>
 
 #define CHUNK_SITES 256
 #define MAX_CHUNKS 2048
 
-/* The first chunk is static, and keeps a place for each kind's site of last resort. */
+/* The first chunk is static, and keeps room for the sites of last resort. */
 static struct site first_chunk[CHUNK_SITES];
 static struct site *chunks[MAX_CHUNKS] = {first_chunk};
-static struct site *last_resort[KIND_COUNT];
+static struct site *last_resort[MAX_SOURCES][KIND_COUNT];
 static uint32_t count;
 
 uint32_t sites_count(void)
@@ -29,23 +31,20 @@ static bool has_room_up_to(uint32_t id)
     return chunk < MAX_CHUNKS && chunks[chunk];
 }
 
-static struct site *append(uint32_t stack, enum memory_kind kind, int device)
+static struct site *append(uint32_t stack, struct site_key key)
 {
     struct site *site = sites_get(count);
-    *site = (struct site){
-        .id = count++, .stack = stack, .kind = (uint8_t)kind, .device = (int16_t)device};
+    *site = (struct site){.id = count++, .stack = stack, .key = key};
     return site;
 }
 
-__attribute__((noinline)) struct site *sites_create(struct stack *stack, enum memory_kind kind,
-                                                    int device)
+__attribute__((noinline)) struct site *sites_create(struct stack *stack, struct site_key key)
 {
-    if (!has_room_up_to(count + KIND_COUNT)) {
-        if (!last_resort[kind])
-            last_resort[kind] = append(0, kind, device);
-        return last_resort[kind];
+    if (!has_room_up_to(count + MAX_SOURCES * KIND_COUNT)) {
+        struct site **site = &last_resort[key.source][key.kind];
+        return *site ? *site : (*site = append(0, key));
     }
-    struct site *site = append(stack->id, kind, device);
+    struct site *site = append(stack->id, key);
     site->sibling = stack->sites;
     stack->sites = site;
     return site;

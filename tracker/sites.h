@@ -1,46 +1,54 @@
-/* The record of each stack, kind and device that allocated. Private to the tracker. */
+/* The record of each stack, source, kind and device that allocated. */
 #pragma once
 
 #include "tracker/histogram.h"
 #include "tracker/rise.h"
-#include "tracker/tracker.h"
+#include "tracker/schema.h"
+#include "tracker/stacks/stacks.h"
 
-#include <stddef.h>
+struct site_key {
+    uint8_t source, kind;
+    int16_t device;
+};
 
 struct site {
     struct site *sibling; /* of the same stack */
     uint32_t id, stack;
-    int16_t device;
-    uint8_t kind;
-    uint64_t allocs, frees, bytes, hits;
-    uint64_t live_bytes, peak_bytes;
-    /* at_peak_bytes is for the process's peak numbered peak_seen. If there has been a later peak,
-     * the site has not changed since, so that it held live_bytes then. */
-    uint64_t at_peak_bytes, peak_seen;
+    struct site_key key;
+    /* counts.at_peak_bytes is for the source's peak numbered peak_seen. If there has been a later
+     * peak, the site has not changed since, so it held its live bytes then. */
+    uint64_t peak_seen;
     struct histogram sizes, lifetimes_us;
     struct rise rise;
-    uint64_t misses, reclaimed_bytes, reclaimed_blocks;
-    uint64_t driver_allocs, driver_alloc_ns, fastest_alloc_ns, driver_frees, driver_free_ns;
-    uint64_t last_range, repeats;
+    struct site_counts counts; /* but for live_blocks, which only a snapshot works out */
+    uint64_t fastest_alloc_ns, last_range;
+    struct site *preserved; /* see snapshot.h */
+};
+
+/* The tracker's part of a block's record. */
+struct tracker_entry {
+    struct site *site;
+    uint64_t born;
 };
 
 /* Never NULL: without memory it is a site of the "other" stack. */
-struct site *sites_create(struct stack *stack, enum memory_kind kind, int device);
+struct site *sites_create(struct stack *stack, struct site_key key);
 
 /* The fields that a hit and its free touch. With many sites each line is a cache miss. */
 static inline void site_prefetch(const struct site *site)
 {
-    for (size_t offset = 0; offset < offsetof(struct site, misses); offset += 64)
+    for (size_t offset = 0; offset < offsetof(struct site, counts.misses); offset += 64)
         __builtin_prefetch((const void *)((uintptr_t)site + offset));
 }
 
-static inline struct site *sites_find(struct stack *stack, enum memory_kind kind, int device)
+static inline struct site *sites_find(struct stack *stack, struct site_key key)
 {
     site_prefetch(stack->sites);
     for (struct site *site = stack->sites; site; site = site->sibling)
-        if (site->kind == kind && site->device == device)
+        if (site->key.source == key.source && site->key.kind == key.kind &&
+            site->key.device == key.device)
             return site;
-    return sites_create(stack, kind, device);
+    return sites_create(stack, key);
 }
 
 uint32_t sites_count(void);
@@ -48,5 +56,5 @@ struct site *sites_get(uint32_t id);
 
 static inline uint64_t site_live_blocks(const struct site *site)
 {
-    return site->allocs - site->frees - site->reclaimed_blocks;
+    return site->counts.allocs - site->counts.frees - site->counts.reclaimed_blocks;
 }

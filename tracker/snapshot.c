@@ -1,54 +1,123 @@
 #include "tracker/snapshot.h"
 
+#include "tracker/progress.h"
+
 #include <stdlib.h>
 #include <string.h>
 
-static size_t counts_size(const struct histogram *histogram)
-{
-    return histogram->length * sizeof *histogram->counts;
-}
+/* A site, and room for all that it points to. */
+struct whole_site {
+    struct site site;
+    struct rise_history history;
+    uint64_t buckets[2][64];
+};
 
-static size_t history_size(const struct site *site)
-{
-    return rise_is_notable(&site->rise) ? sizeof *site->rise.history : 0;
-}
+/* The ids of the sites that the snapshot under way has yet to copy. */
+static struct {
+    uint32_t next, end;
+    bool failed;
+} pending;
 
 static void *append(char **end, const void *source, size_t size)
 {
-    if (!size)
-        return NULL;
     *end += size;
-    return memcpy(*end - size, source, size);
+    return size ? memcpy(*end - size, source, size) : NULL;
 }
 
-struct snapshot *snapshot_take(uint64_t now)
+/* Into `room`, or if that is NULL into just as much new memory as it needs. */
+static struct site *copy_site(const struct site *site, struct whole_site *room)
 {
-    uint32_t count = sites_count();
-    size_t size = sizeof(struct snapshot) + count * sizeof(struct site);
-    for (uint32_t id = 0; id < count; id++) {
-        const struct site *site = sites_get(id);
-        size += counts_size(&site->sizes) + counts_size(&site->lifetimes_us) + history_size(site);
-    }
-    struct snapshot *snapshot = malloc(size);
+    size_t sizes = site->sizes.length * sizeof(uint64_t);
+    size_t lifetimes = site->lifetimes_us.length * sizeof(uint64_t);
+    size_t history = rise_is_notable(&site->rise) ? sizeof(struct rise_history) : 0;
+    char *end = room ? (char *)room : malloc(sizeof *site + sizes + lifetimes + history);
+    if (!end)
+        return NULL;
+    struct site *copy = append(&end, site, sizeof *site);
+    copy->sizes.counts = append(&end, site->sizes.counts, sizes);
+    copy->lifetimes_us.counts = append(&end, site->lifetimes_us.counts, lifetimes);
+    copy->rise.history = append(&end, site->rise.history, history);
+    return copy;
+}
+
+__attribute__((noinline)) static void preserve(struct site *site)
+{
+    site->preserved = copy_site(site, NULL);
+    pending.failed |= !site->preserved;
+}
+
+void snapshot_preserve(struct site *site)
+{
+    if (site->id < pending.end && site->id >= pending.next && !site->preserved)
+        preserve(site);
+}
+
+static void copy_totals(struct snapshot *snapshot)
+{
+    const struct event_log *events = events_log();
+    memcpy(&snapshot->events, events,
+           (size_t)((const char *)&events->events[events->count] - (const char *)events));
+    snapshot->calls = progress_calls;
+    snapshot->source_count = sources_count();
+    for (unsigned i = 0; i < snapshot->source_count; i++)
+        snapshot->sources[i] = *sources_get(i);
+    snapshot->site_count = sites_count();
+}
+
+static struct site *copy_next_site(void (*lock)(void), void (*unlock)(void))
+{
+    static struct whole_site scratch; /* so that malloc is not called under the lock */
+    lock();
+    struct site *site = sites_get(pending.next++), *preserved = site->preserved;
+    site->preserved = NULL;
+    if (!preserved)
+        copy_site(site, &scratch);
+    unlock();
+    return preserved ? preserved : copy_site(&scratch.site, NULL);
+}
+
+static void settle(struct site *site, const struct source *source)
+{
+    site->counts.live_blocks = site_live_blocks(site);
+    if (site->peak_seen != source->peaks)
+        site->counts.at_peak_bytes = site->counts.live_bytes;
+}
+
+struct snapshot *snapshot_take(void (*lock)(void), void (*unlock)(void), uint64_t now)
+{
+    struct snapshot *snapshot = malloc(sizeof *snapshot);
     if (!snapshot)
         return NULL;
-    snapshot->now = now;
-    snapshot->calls = tracker_calls;
-    snapshot->totals = *tracker_totals();
-    snapshot->events = *events_log();
-    snapshot->site_count = count;
-    timeline_advance(&snapshot->totals.timeline, now);
+    lock();
+    copy_totals(snapshot);
+    pending.next = pending.failed = 0;
+    pending.end = snapshot->site_count;
+    unlock();
 
-    char *end = (char *)&snapshot->sites[count];
-    for (uint32_t id = 0; id < count; id++) {
-        struct site *site = &snapshot->sites[id];
-        *site = *sites_get(id);
-        site->sizes.counts = append(&end, site->sizes.counts, counts_size(&site->sizes));
-        site->lifetimes_us.counts =
-            append(&end, site->lifetimes_us.counts, counts_size(&site->lifetimes_us));
-        site->rise.history = append(&end, site->rise.history, history_size(site));
-        if (site->peak_seen != snapshot->totals.peaks)
-            site->at_peak_bytes = site->live_bytes;
+    snapshot->now = now;
+    for (unsigned i = 0; i < snapshot->source_count; i++)
+        timeline_advance(&snapshot->sources[i].timeline, now);
+    snapshot->sites = calloc(snapshot->site_count + 1, sizeof(struct site *));
+    bool whole = snapshot->sites;
+    for (uint32_t id = 0; id < snapshot->site_count; id++) {
+        struct site *site = copy_next_site(lock, unlock);
+        if ((whole &= site != NULL))
+            settle(snapshot->sites[id] = site, &snapshot->sources[site->key.source]);
+        else
+            free(site);
     }
-    return snapshot;
+    if (whole && !pending.failed)
+        return snapshot;
+    snapshot_free(snapshot);
+    return NULL;
+}
+
+void snapshot_free(struct snapshot *snapshot)
+{
+    if (!snapshot)
+        return;
+    for (uint32_t id = 0; snapshot->sites && id < snapshot->site_count; id++)
+        free(snapshot->sites[id]);
+    free(snapshot->sites);
+    free(snapshot);
 }

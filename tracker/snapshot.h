@@ -1,26 +1,23 @@
-/* A copy of everything tracked, so that the capture can be written with no lock held. */
+/* A copy of everything tracked at one moment, from which a capture is written with no lock held.
+ * Sites are copied one at a time, so that the program never waits for all of them. One that is
+ * about to change before its turn is preserved as it was. */
 #pragma once
 
 #include "tracker/events.h"
-#include "tracker/sites.h"
-#include "tracker/timeline.h"
-
-struct tracker_totals {
-    uint64_t live_bytes, peak_live_bytes, peak_ns;
-    uint64_t peaks; /* how many new peaks there have been */
-    bool exiting;
-    struct timeline timeline;
-};
+#include "tracker/sources.h"
 
 struct snapshot {
     uint64_t now, calls;
-    struct tracker_totals totals;
     struct event_log events;
-    uint32_t site_count;
-    struct site sites[];
+    struct source sources[MAX_SOURCES];
+    uint32_t source_count, site_count;
+    struct site **sites;
 };
 
-const struct tracker_totals *tracker_totals(void);
+/* `lock` and `unlock` are how the tracker's caller serialises it. Take one snapshot at a time.
+ * NULL without memory. */
+struct snapshot *snapshot_take(void (*lock)(void), void (*unlock)(void), uint64_t now);
+void snapshot_free(struct snapshot *snapshot);
 
-/* The caller serialises, as for tracker.h, and frees the result. NULL without memory. */
-struct snapshot *snapshot_take(uint64_t now);
+/* For the tracker, before it changes a site. */
+void snapshot_preserve(struct site *site);

@@ -1,10 +1,9 @@
-/* Stream-ordered memory, which has the driver's own pool and is only tracked. */
-#include "shim/driver.h"
+/* Stream-ordered memory. */
+#include "shim/cuda/allocation.h"
+#include "shim/cuda/graph_capture.h"
+#include "shim/cuda/release.h"
+#include "shim/cuda/session.h"
 #include "shim/hooks/streams.h"
-#include "shim/memory/allocation.h"
-#include "shim/memory/places.h"
-#include "shim/memory/release.h"
-#include "shim/memory/stream_captures.h"
 
 static struct allocation ordered_on(CUstream stream, const struct call *call, size_t bytes,
                                     CUdeviceptr *address)
@@ -21,10 +20,10 @@ static void settle(struct allocation *a, CUresult result)
 {
     int device;
     a->result = result;
-    if (result == CUDA_SUCCESS && a->call->active && ledger.several_devices &&
+    if (result == CUDA_SUCCESS && a->call->active && contexts_span_devices() &&
         driver()->cuPointerGetAttribute(&device, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
-                                        *(CUdeviceptr *)a->out) == CUDA_SUCCESS &&
-        places_open_device(device))
+                                        *(CUdeviceptr *)a->request.out) == CUDA_SUCCESS &&
+        session_open_device(device))
         a->device = device;
 }
 

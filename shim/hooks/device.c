@@ -1,8 +1,7 @@
 /* Device and managed memory. */
-#include "shim/driver.h"
-#include "shim/memory/allocation.h"
-#include "shim/memory/pitches.h"
-#include "shim/memory/release.h"
+#include "shim/cuda/allocation.h"
+#include "shim/cuda/kind_device.h"
+#include "shim/cuda/release.h"
 
 /* Only to hold a request against CUPOOL_LIMIT before the driver has chosen. */
 #define USUAL_PITCH 512
@@ -30,7 +29,7 @@ CUresult cuMemAllocPitch_v2(CUdeviceptr *address, size_t *pitch, size_t width, s
     if (!call.active || !address || !pitch || !height)
         return driver()->cuMemAllocPitch_v2(address, pitch, width, height, element_bytes);
     struct row_shape shape = {driver_current_device(), element_bytes, width};
-    size_t known_pitch = session.caching ? pitch_recall(shape) : 0;
+    size_t known_pitch = settings.caching ? pitch_recall(shape) : 0;
     size_t likely_pitch = area(width / USUAL_PITCH + (width % USUAL_PITCH != 0), USUAL_PITCH);
     size_t bytes = area(known_pitch ? known_pitch : likely_pitch, height);
     struct allocation a = allocation_of(&call, KIND_DEVICE, bytes, address);
@@ -45,7 +44,7 @@ CUresult cuMemAllocPitch_v2(CUdeviceptr *address, size_t *pitch, size_t width, s
     while (allocation_pending(&a)) {
         a.result = driver()->cuMemAllocPitch_v2(address, pitch, width, height, element_bytes);
         if (a.result == CUDA_SUCCESS) {
-            a.bytes = a.capacity = *pitch * height;
+            a.request.bytes = a.capacity = *pitch * height;
             pitch_learn(shape, *pitch);
         }
     }

@@ -1,13 +1,12 @@
 /* Pinned and registered host memory. */
-#include "shim/driver.h"
-#include "shim/memory/allocation.h"
-#include "shim/memory/release.h"
+#include "shim/cuda/allocation.h"
+#include "shim/cuda/release.h"
 
 CUresult cuMemHostAlloc(void **address, size_t bytes, unsigned flags)
 {
     ENTER_HOOK();
     struct allocation a = allocation_of(&call, KIND_PINNED, bytes, address);
-    a.flags = flags;
+    a.request.flags = flags;
     while (allocation_pending(&a))
         a.result = driver()->cuMemHostAlloc(address, a.capacity, flags);
     return a.result;
@@ -35,7 +34,7 @@ static CUresult register_range(const struct call *call, __typeof__(cuMemHostRegi
                                void *address, size_t bytes, unsigned flags)
 {
     struct allocation a = allocation_of(call, KIND_REGISTERED, bytes, &address);
-    a.flags = flags;
+    a.request.flags = flags;
     while (allocation_pending(&a))
         a.result = forward(address, bytes, flags);
     return a.result;

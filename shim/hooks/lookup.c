@@ -1,9 +1,24 @@
-/* The routes by which a program finds the driver's functions at run time. */
-#include "shim/driver.h"
-#include "shim/hooks/dlsym_route.h"
-#include "shim/session.h"
+#include "shim/hooks/lookup.h"
+
+#include "shim/cuda/call.h"
+#include "shim/cuda/driver.h"
 
 #include <dlfcn.h>
+
+static void *const HOOKS[] = {
+#define HOOK(name) (void *)(name),
+#define CALL(name) NULL,
+#include "shim/cuda/driver_functions.def"
+#undef HOOK
+#undef CALL
+};
+
+/* The hook for one of the driver's exported functions; any other address as it is. */
+static void *hook_for(void *address)
+{
+    int row = driver_hook_at(address);
+    return row < 0 ? address : HOOKS[row];
+}
 
 /* As the caller would have seen it without this library's exports: in the global scope, or else
  * among the caller's own dependencies. Failure leaves its message for dlerror. */
@@ -17,17 +32,18 @@ static void *find_by_default(const char *name, const void *caller)
         if (library)
             dlclose(library);
     }
-    return address && address != driver_hook_named(name) ? address : real_dlsym(RTLD_NEXT, name);
+    return address && address != HOOKS[driver_hook_named(name)] ? address
+                                                                : real_dlsym(RTLD_NEXT, name);
 }
 
 /* Jumped to, so its return address is that of dlsym's caller. */
 static void *substituting_dlsym(void *handle, const char *name)
 {
     int saved_errno = errno;
-    void *hook = driver_hook_named(name), *address = dlsym_next()(handle, name);
+    void *hook = HOOKS[driver_hook_named(name)], *address = dlsym_next()(handle, name);
     if (address != hook) {
         if (session_is_on())
-            address = driver_hook_for(address);
+            address = hook_for(address);
     } else if (!(handle == RTLD_DEFAULT ? find_by_default(name, __builtin_return_address(0))
                                         : real_dlsym(RTLD_NEXT, name))) {
         address = NULL; /* a program that probes for a driver must not find this library */
@@ -38,15 +54,14 @@ static void *substituting_dlsym(void *handle, const char *name)
 
 dlsym_function *dlsym_route_driver_name(const char *name, const void *caller)
 {
-    if (!driver_hook_named(name) || driver_is_downstream(caller, name))
-        return dlsym_next();
-    return substituting_dlsym;
+    int row = driver_hook_named(name);
+    return row < 0 || driver_is_downstream(caller, row) ? dlsym_next() : substituting_dlsym;
 }
 
 static CUresult substitute(void **function, CUresult result)
 {
     if (result == CUDA_SUCCESS && function && session_is_on())
-        *function = driver_hook_for(*function);
+        *function = hook_for(*function);
     return result;
 }
 
@@ -68,7 +83,7 @@ __attribute__((visibility("default"))) int dlclose(void *handle)
     static _Atomic(int (*)(void *)) next_dlclose;
     if (!next_dlclose)
         next_dlclose = real_dlsym(RTLD_NEXT, "dlclose");
-    bool tracking = session.state >= SESSION_WAITING && session.tracking;
+    bool tracking = session_state >= SESSION_WAITING && settings.tracking;
     if (tracking)
         stacks_modules_changed();
     int result = next_dlclose(handle);

@@ -1,43 +1,35 @@
 /* Code takes device memory: when it is loaded or, with lazy loading, when it is first looked up. */
-#include "shim/driver.h"
-#include "shim/memory/eviction.h"
-#include "shim/memory/objects.h"
+#include "shim/cuda/eviction.h"
+#include "shim/cuda/objects.h"
 
 CUresult cuModuleLoad(CUmodule *module, const char *path)
 {
     ENTER_HOOK();
-    struct retry retry = {.call = &call};
-    while (retry_pending(&retry))
-        retry.result = driver()->cuModuleLoad(module, path);
-    return objects_created(&call, OBJECT_MODULE, module, retry.result);
+    return objects_created(&call, OBJECT_MODULE, module,
+                           WITH_RETRY(driver()->cuModuleLoad(module, path)));
 }
 
 CUresult cuModuleLoadData(CUmodule *module, const void *image)
 {
     ENTER_HOOK();
-    struct retry retry = {.call = &call};
-    while (retry_pending(&retry))
-        retry.result = driver()->cuModuleLoadData(module, image);
-    return objects_created(&call, OBJECT_MODULE, module, retry.result);
+    return objects_created(&call, OBJECT_MODULE, module,
+                           WITH_RETRY(driver()->cuModuleLoadData(module, image)));
 }
 
 CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned option_count,
                             CUjit_option *options, void **values)
 {
     ENTER_HOOK();
-    struct retry retry = {.call = &call};
-    while (retry_pending(&retry))
-        retry.result = driver()->cuModuleLoadDataEx(module, image, option_count, options, values);
-    return objects_created(&call, OBJECT_MODULE, module, retry.result);
+    return objects_created(
+        &call, OBJECT_MODULE, module,
+        WITH_RETRY(driver()->cuModuleLoadDataEx(module, image, option_count, options, values)));
 }
 
 CUresult cuModuleLoadFatBinary(CUmodule *module, const void *image)
 {
     ENTER_HOOK();
-    struct retry retry = {.call = &call};
-    while (retry_pending(&retry))
-        retry.result = driver()->cuModuleLoadFatBinary(module, image);
-    return objects_created(&call, OBJECT_MODULE, module, retry.result);
+    return objects_created(&call, OBJECT_MODULE, module,
+                           WITH_RETRY(driver()->cuModuleLoadFatBinary(module, image)));
 }
 
 CUresult cuModuleUnload(CUmodule module)
@@ -50,20 +42,14 @@ CUresult cuModuleUnload(CUmodule module)
 CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name)
 {
     ENTER_HOOK();
-    struct retry retry = {.call = &call};
-    while (retry_pending(&retry))
-        retry.result = driver()->cuModuleGetFunction(function, module, name);
-    return retry.result;
+    return WITH_RETRY(driver()->cuModuleGetFunction(function, module, name));
 }
 
 CUresult cuModuleGetGlobal_v2(CUdeviceptr *address, size_t *bytes, CUmodule module,
                               const char *name)
 {
     ENTER_HOOK();
-    struct retry retry = {.call = &call};
-    while (retry_pending(&retry))
-        retry.result = driver()->cuModuleGetGlobal_v2(address, bytes, module, name);
-    return retry.result;
+    return WITH_RETRY(driver()->cuModuleGetGlobal_v2(address, bytes, module, name));
 }
 
 CUresult cuLibraryLoadData(CUlibrary *library, const void *image, CUjit_option *jit_options,
@@ -71,11 +57,10 @@ CUresult cuLibraryLoadData(CUlibrary *library, const void *image, CUjit_option *
                            void **values, unsigned count)
 {
     ENTER_HOOK();
-    struct retry retry = {.call = &call};
-    while (retry_pending(&retry))
-        retry.result = driver()->cuLibraryLoadData(library, image, jit_options, jit_values,
-                                                   jit_count, options, values, count);
-    return objects_library_loaded(&call, library, retry.result);
+    return objects_library_loaded(
+        &call, library,
+        WITH_RETRY(driver()->cuLibraryLoadData(library, image, jit_options, jit_values, jit_count,
+                                               options, values, count)));
 }
 
 CUresult cuLibraryLoadFromFile(CUlibrary *library, const char *path, CUjit_option *jit_options,
@@ -83,11 +68,10 @@ CUresult cuLibraryLoadFromFile(CUlibrary *library, const char *path, CUjit_optio
                                void **values, unsigned count)
 {
     ENTER_HOOK();
-    struct retry retry = {.call = &call};
-    while (retry_pending(&retry))
-        retry.result = driver()->cuLibraryLoadFromFile(library, path, jit_options, jit_values,
-                                                       jit_count, options, values, count);
-    return objects_library_loaded(&call, library, retry.result);
+    return objects_library_loaded(
+        &call, library,
+        WITH_RETRY(driver()->cuLibraryLoadFromFile(library, path, jit_options, jit_values,
+                                                   jit_count, options, values, count)));
 }
 
 CUresult cuLibraryUnload(CUlibrary library)
@@ -100,27 +84,18 @@ CUresult cuLibraryUnload(CUlibrary library)
 CUresult cuLibraryGetModule(CUmodule *module, CUlibrary library)
 {
     ENTER_HOOK();
-    struct retry retry = {.call = &call};
-    while (retry_pending(&retry))
-        retry.result = driver()->cuLibraryGetModule(module, library);
-    return retry.result;
+    return WITH_RETRY(driver()->cuLibraryGetModule(module, library));
 }
 
 CUresult cuLibraryGetGlobal(CUdeviceptr *address, size_t *bytes, CUlibrary library,
                             const char *name)
 {
     ENTER_HOOK();
-    struct retry retry = {.call = &call};
-    while (retry_pending(&retry))
-        retry.result = driver()->cuLibraryGetGlobal(address, bytes, library, name);
-    return retry.result;
+    return WITH_RETRY(driver()->cuLibraryGetGlobal(address, bytes, library, name));
 }
 
 CUresult cuKernelGetFunction(CUfunction *function, CUkernel kernel)
 {
     ENTER_HOOK();
-    struct retry retry = {.call = &call};
-    while (retry_pending(&retry))
-        retry.result = driver()->cuKernelGetFunction(function, kernel);
-    return retry.result;
+    return WITH_RETRY(driver()->cuKernelGetFunction(function, kernel));
 }

@@ -1,15 +1,15 @@
 /* Questions about memory, answered as if there were no cache. */
-#include "shim/driver.h"
-#include "shim/memory/places.h"
-#include "shim/memory/pointers.h"
+#include "shim/cuda/devices.h"
+#include "shim/cuda/pointers.h"
+#include "shim/cuda/session.h"
 
 CUresult cuMemGetInfo_v2(size_t *free_bytes, size_t *total_bytes)
 {
     ENTER_HOOK();
     int device = call.active ? driver_current_device() : -1;
-    if (!places_open_device(device))
+    if (!session_open_device(device))
         return driver()->cuMemGetInfo_v2(free_bytes, total_bytes);
-    return place_memory_info(&ledger.devices[device], free_bytes, total_bytes);
+    return device_memory_info(device, free_bytes, total_bytes);
 }
 
 CUresult cuMemGetAddressRange_v2(CUdeviceptr *base, size_t *bytes, CUdeviceptr address)

@@ -1,7 +1,8 @@
 /* Pitched and batched copies, for the same reasons as copies.c. */
-#include "shim/driver.h"
-#include "shim/memory/pointers.h"
-#include "tracker/tracker.h"
+#include "shim/cuda/driver.h"
+#include "shim/cuda/gate.h"
+#include "shim/cuda/pointers.h"
+#include "tracker/progress.h"
 
 #include <string.h>
 
@@ -32,7 +33,7 @@ static void box_copied(const struct call *call, struct box box, struct extent ex
 
 static void before_2d(const struct call *call, const CUDA_MEMCPY2D *c, CUstream stream)
 {
-    tracker_count_call();
+    progress_count_call();
     if (!c)
         return;
     struct box from = {c->srcMemoryType, c->srcHost, c->srcDevice, c->srcXInBytes,
@@ -49,7 +50,7 @@ static void before_3d(const struct call *call, const void *description, CUstream
 {
     CUDA_MEMCPY3D c;
     _Static_assert(sizeof c == sizeof(CUDA_MEMCPY3D_PEER), "the two have one layout");
-    tracker_count_call();
+    progress_count_call();
     if (!description)
         return;
     memcpy(&c, description, sizeof c);
@@ -65,7 +66,7 @@ static void before_3d(const struct call *call, const void *description, CUstream
 static void before_batch(const struct call *call, const CUdeviceptr *to, const CUdeviceptr *from,
                          const size_t *sizes, size_t count, CUstream stream)
 {
-    tracker_count_call();
+    progress_count_call();
     for (size_t i = 0; to && from && sizes && i < count; i++) {
         pointer_copied(call, to[i], sizes[i], stream);
         pointer_copied(call, from[i], sizes[i], stream);
@@ -75,104 +76,104 @@ static void before_batch(const struct call *call, const CUdeviceptr *to, const C
 /* Older headers do not describe these copies, so nothing is assumed of what they touch. */
 static void before_3d_batch(const struct call *call)
 {
-    tracker_count_call();
+    progress_count_call();
     pointers_all_copied(call);
 }
 
 CUresult cuMemcpy2D_v2(const CUDA_MEMCPY2D *copy)
 {
-    ENTER_HOOK();
+    ENTER_GATED_HOOK();
     before_2d(&call, copy, NULL);
     return driver()->cuMemcpy2D_v2(copy);
 }
 
 CUresult cuMemcpy2D_v2_ptds(const CUDA_MEMCPY2D *copy)
 {
-    ENTER_HOOK();
+    ENTER_GATED_HOOK();
     before_2d(&call, copy, NULL);
     return driver()->cuMemcpy2D_v2_ptds(copy);
 }
 
 CUresult cuMemcpy2DAsync_v2(const CUDA_MEMCPY2D *copy, CUstream stream)
 {
-    ENTER_HOOK();
+    ENTER_GATED_HOOK();
     before_2d(&call, copy, stream);
     return driver()->cuMemcpy2DAsync_v2(copy, stream);
 }
 
 CUresult cuMemcpy2DAsync_v2_ptsz(const CUDA_MEMCPY2D *copy, CUstream stream)
 {
-    ENTER_HOOK();
+    ENTER_GATED_HOOK();
     before_2d(&call, copy, stream);
     return driver()->cuMemcpy2DAsync_v2_ptsz(copy, stream);
 }
 
 CUresult cuMemcpy2DUnaligned_v2(const CUDA_MEMCPY2D *copy)
 {
-    ENTER_HOOK();
+    ENTER_GATED_HOOK();
     before_2d(&call, copy, NULL);
     return driver()->cuMemcpy2DUnaligned_v2(copy);
 }
 
 CUresult cuMemcpy2DUnaligned_v2_ptds(const CUDA_MEMCPY2D *copy)
 {
-    ENTER_HOOK();
+    ENTER_GATED_HOOK();
     before_2d(&call, copy, NULL);
     return driver()->cuMemcpy2DUnaligned_v2_ptds(copy);
 }
 
 CUresult cuMemcpy3D_v2(const CUDA_MEMCPY3D *copy)
 {
-    ENTER_HOOK();
+    ENTER_GATED_HOOK();
     before_3d(&call, copy, NULL);
     return driver()->cuMemcpy3D_v2(copy);
 }
 
 CUresult cuMemcpy3D_v2_ptds(const CUDA_MEMCPY3D *copy)
 {
-    ENTER_HOOK();
+    ENTER_GATED_HOOK();
     before_3d(&call, copy, NULL);
     return driver()->cuMemcpy3D_v2_ptds(copy);
 }
 
 CUresult cuMemcpy3DAsync_v2(const CUDA_MEMCPY3D *copy, CUstream stream)
 {
-    ENTER_HOOK();
+    ENTER_GATED_HOOK();
     before_3d(&call, copy, stream);
     return driver()->cuMemcpy3DAsync_v2(copy, stream);
 }
 
 CUresult cuMemcpy3DAsync_v2_ptsz(const CUDA_MEMCPY3D *copy, CUstream stream)
 {
-    ENTER_HOOK();
+    ENTER_GATED_HOOK();
     before_3d(&call, copy, stream);
     return driver()->cuMemcpy3DAsync_v2_ptsz(copy, stream);
 }
 
 CUresult cuMemcpy3DPeer(const CUDA_MEMCPY3D_PEER *copy)
 {
-    ENTER_HOOK();
+    ENTER_GATED_HOOK();
     before_3d(&call, copy, NULL);
     return driver()->cuMemcpy3DPeer(copy);
 }
 
 CUresult cuMemcpy3DPeer_ptds(const CUDA_MEMCPY3D_PEER *copy)
 {
-    ENTER_HOOK();
+    ENTER_GATED_HOOK();
     before_3d(&call, copy, NULL);
     return driver()->cuMemcpy3DPeer_ptds(copy);
 }
 
 CUresult cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER *copy, CUstream stream)
 {
-    ENTER_HOOK();
+    ENTER_GATED_HOOK();
     before_3d(&call, copy, stream);
     return driver()->cuMemcpy3DPeerAsync(copy, stream);
 }
 
 CUresult cuMemcpy3DPeerAsync_ptsz(const CUDA_MEMCPY3D_PEER *copy, CUstream stream)
 {
-    ENTER_HOOK();
+    ENTER_GATED_HOOK();
     before_3d(&call, copy, stream);
     return driver()->cuMemcpy3DPeerAsync_ptsz(copy, stream);
 }
@@ -181,7 +182,7 @@ CUresult cuMemcpyBatchAsync(CUdeviceptr *to, CUdeviceptr *from, size_t *sizes, s
                             CUmemcpyAttributes *attributes, size_t *indices, size_t attribute_count,
                             size_t *failed, CUstream stream)
 {
-    ENTER_HOOK();
+    ENTER_GATED_HOOK();
     before_batch(&call, to, from, sizes, count, stream);
     return driver()->cuMemcpyBatchAsync(to, from, sizes, count, attributes, indices,
                                         attribute_count, failed, stream);
@@ -191,7 +192,7 @@ CUresult cuMemcpyBatchAsync_ptsz(CUdeviceptr *to, CUdeviceptr *from, size_t *siz
                                  CUmemcpyAttributes *attributes, size_t *indices,
                                  size_t attribute_count, size_t *failed, CUstream stream)
 {
-    ENTER_HOOK();
+    ENTER_GATED_HOOK();
     before_batch(&call, to, from, sizes, count, stream);
     return driver()->cuMemcpyBatchAsync_ptsz(to, from, sizes, count, attributes, indices,
                                              attribute_count, failed, stream);
@@ -201,7 +202,7 @@ CUresult cuMemcpyBatchAsync_v2(CUdeviceptr *to, CUdeviceptr *from, size_t *sizes
                                CUmemcpyAttributes *attributes, size_t *indices,
                                size_t attribute_count, CUstream stream)
 {
-    ENTER_HOOK();
+    ENTER_GATED_HOOK();
     before_batch(&call, to, from, sizes, count, stream);
     return driver()->cuMemcpyBatchAsync_v2(to, from, sizes, count, attributes, indices,
                                            attribute_count, stream);
@@ -211,7 +212,7 @@ CUresult cuMemcpyBatchAsync_v2_ptsz(CUdeviceptr *to, CUdeviceptr *from, size_t *
                                     CUmemcpyAttributes *attributes, size_t *indices,
                                     size_t attribute_count, CUstream stream)
 {
-    ENTER_HOOK();
+    ENTER_GATED_HOOK();
     before_batch(&call, to, from, sizes, count, stream);
     return driver()->cuMemcpyBatchAsync_v2_ptsz(to, from, sizes, count, attributes, indices,
                                                 attribute_count, stream);
@@ -220,7 +221,7 @@ CUresult cuMemcpyBatchAsync_v2_ptsz(CUdeviceptr *to, CUdeviceptr *from, size_t *
 CUresult cuMemcpy3DBatchAsync(size_t count, CUDA_MEMCPY3D_BATCH_OP *copies, size_t *failed,
                               unsigned long long flags, CUstream stream)
 {
-    ENTER_HOOK();
+    ENTER_GATED_HOOK();
     before_3d_batch(&call);
     return driver()->cuMemcpy3DBatchAsync(count, copies, failed, flags, stream);
 }
@@ -228,7 +229,7 @@ CUresult cuMemcpy3DBatchAsync(size_t count, CUDA_MEMCPY3D_BATCH_OP *copies, size
 CUresult cuMemcpy3DBatchAsync_ptsz(size_t count, CUDA_MEMCPY3D_BATCH_OP *copies, size_t *failed,
                                    unsigned long long flags, CUstream stream)
 {
-    ENTER_HOOK();
+    ENTER_GATED_HOOK();
     before_3d_batch(&call);
     return driver()->cuMemcpy3DBatchAsync_ptsz(count, copies, failed, flags, stream);
 }
@@ -236,7 +237,7 @@ CUresult cuMemcpy3DBatchAsync_ptsz(size_t count, CUDA_MEMCPY3D_BATCH_OP *copies,
 CUresult cuMemcpy3DBatchAsync_v2(size_t count, CUDA_MEMCPY3D_BATCH_OP *copies,
                                  unsigned long long flags, CUstream stream)
 {
-    ENTER_HOOK();
+    ENTER_GATED_HOOK();
     before_3d_batch(&call);
     return driver()->cuMemcpy3DBatchAsync_v2(count, copies, flags, stream);
 }
@@ -244,7 +245,7 @@ CUresult cuMemcpy3DBatchAsync_v2(size_t count, CUDA_MEMCPY3D_BATCH_OP *copies,
 CUresult cuMemcpy3DBatchAsync_v2_ptsz(size_t count, CUDA_MEMCPY3D_BATCH_OP *copies,
                                       unsigned long long flags, CUstream stream)
 {
-    ENTER_HOOK();
+    ENTER_GATED_HOOK();
     before_3d_batch(&call);
     return driver()->cuMemcpy3DBatchAsync_v2_ptsz(count, copies, flags, stream);
 }
@@ -252,7 +253,7 @@ CUresult cuMemcpy3DBatchAsync_v2_ptsz(size_t count, CUDA_MEMCPY3D_BATCH_OP *copi
 CUresult cuGraphAddMemcpyNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *dependencies,
                               size_t count, const CUDA_MEMCPY3D *copy, CUcontext context)
 {
-    ENTER_HOOK();
+    ENTER_GATED_HOOK();
     before_3d(&call, copy, NULL);
     return driver()->cuGraphAddMemcpyNode(node, graph, dependencies, count, copy, context);
 }

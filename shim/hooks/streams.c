@@ -1,37 +1,33 @@
 /* Streams, events, and every version of every call that starts or ends a stream capture. */
 #include "shim/hooks/streams.h"
-#include "shim/driver.h"
-#include "shim/memory/eviction.h"
-#include "shim/memory/objects.h"
-#include "shim/memory/stream_captures.h"
+#include "shim/cuda/eviction.h"
+#include "shim/cuda/graph_capture.h"
+#include "shim/cuda/objects.h"
 
 CUresult cuStreamCreate(CUstream *stream, unsigned flags)
 {
     ENTER_HOOK();
-    struct retry retry = {.call = &call};
-    while (retry_pending(&retry))
-        retry.result = driver()->cuStreamCreate(stream, flags);
-    return objects_created(&call, OBJECT_STREAM, stream, retry.result);
+    return objects_created(&call, OBJECT_STREAM, stream,
+                           WITH_RETRY(driver()->cuStreamCreate(stream, flags)));
 }
 
 CUresult cuStreamCreateWithPriority(CUstream *stream, unsigned flags, int priority)
 {
     ENTER_HOOK();
-    struct retry retry = {.call = &call};
-    while (retry_pending(&retry))
-        retry.result = driver()->cuStreamCreateWithPriority(stream, flags, priority);
-    return objects_created(&call, OBJECT_STREAM, stream, retry.result);
+    return objects_created(
+        &call, OBJECT_STREAM, stream,
+        WITH_RETRY(driver()->cuStreamCreateWithPriority(stream, flags, priority)));
 }
 
 /* Destroying a stream ends its capture. */
 static CUresult destroy_stream(const struct call *call, CUresult (*forward)(CUstream),
                                CUstream stream)
 {
-    struct stream_capture *capture = call->active ? stream_captures_before_end(stream) : NULL;
+    struct graph_capture *capture = call->active ? graph_capture_before_end(stream) : NULL;
     objects_destroyed(call, stream);
     CUresult result = forward(stream);
     if (capture)
-        stream_captures_after_end(capture, result == CUDA_SUCCESS);
+        graph_capture_after_end(capture, result == CUDA_SUCCESS);
     return result;
 }
 
@@ -50,10 +46,8 @@ CUresult cuStreamDestroy_v2(CUstream stream)
 CUresult cuEventCreate(CUevent *event, unsigned flags)
 {
     ENTER_HOOK();
-    struct retry retry = {.call = &call};
-    while (retry_pending(&retry))
-        retry.result = driver()->cuEventCreate(event, flags);
-    return objects_created(&call, OBJECT_EVENT, event, retry.result);
+    return objects_created(&call, OBJECT_EVENT, event,
+                           WITH_RETRY(driver()->cuEventCreate(event, flags)));
 }
 
 CUresult cuEventDestroy(CUevent event)
@@ -73,32 +67,32 @@ CUresult cuEventDestroy_v2(CUevent event)
 CUresult cuStreamBeginCapture(CUstream stream)
 {
     ENTER_HOOK();
-    stream_captures_before_begin(&call, stream);
-    return stream_captures_after_begin(&call, stream, driver()->cuStreamBeginCapture(stream));
+    graph_capture_before_begin(&call, stream);
+    return graph_capture_after_begin(&call, stream, driver()->cuStreamBeginCapture(stream));
 }
 
 CUresult cuStreamBeginCapture_ptsz(CUstream stream)
 {
     ENTER_HOOK();
-    stream_captures_before_begin(&call, per_thread(stream));
-    return stream_captures_after_begin(&call, per_thread(stream),
-                                       driver()->cuStreamBeginCapture_ptsz(stream));
+    graph_capture_before_begin(&call, per_thread(stream));
+    return graph_capture_after_begin(&call, per_thread(stream),
+                                     driver()->cuStreamBeginCapture_ptsz(stream));
 }
 
 CUresult cuStreamBeginCapture_v2(CUstream stream, CUstreamCaptureMode mode)
 {
     ENTER_HOOK();
-    stream_captures_before_begin(&call, stream);
-    return stream_captures_after_begin(&call, stream,
-                                       driver()->cuStreamBeginCapture_v2(stream, mode));
+    graph_capture_before_begin(&call, stream);
+    return graph_capture_after_begin(&call, stream,
+                                     driver()->cuStreamBeginCapture_v2(stream, mode));
 }
 
 CUresult cuStreamBeginCapture_v2_ptsz(CUstream stream, CUstreamCaptureMode mode)
 {
     ENTER_HOOK();
-    stream_captures_before_begin(&call, per_thread(stream));
-    return stream_captures_after_begin(&call, per_thread(stream),
-                                       driver()->cuStreamBeginCapture_v2_ptsz(stream, mode));
+    graph_capture_before_begin(&call, per_thread(stream));
+    return graph_capture_after_begin(&call, per_thread(stream),
+                                     driver()->cuStreamBeginCapture_v2_ptsz(stream, mode));
 }
 
 CUresult cuStreamBeginCaptureToGraph(CUstream stream, CUgraph graph,
@@ -106,8 +100,8 @@ CUresult cuStreamBeginCaptureToGraph(CUstream stream, CUgraph graph,
                                      size_t count, CUstreamCaptureMode mode)
 {
     ENTER_HOOK();
-    stream_captures_before_begin(&call, stream);
-    return stream_captures_after_begin(
+    graph_capture_before_begin(&call, stream);
+    return graph_capture_after_begin(
         &call, stream,
         driver()->cuStreamBeginCaptureToGraph(stream, graph, dependencies, edges, count, mode));
 }
@@ -118,20 +112,20 @@ CUresult cuStreamBeginCaptureToGraph_ptsz(CUstream stream, CUgraph graph,
                                           CUstreamCaptureMode mode)
 {
     ENTER_HOOK();
-    stream_captures_before_begin(&call, per_thread(stream));
-    return stream_captures_after_begin(&call, per_thread(stream),
-                                       driver()->cuStreamBeginCaptureToGraph_ptsz(
-                                           stream, graph, dependencies, edges, count, mode));
+    graph_capture_before_begin(&call, per_thread(stream));
+    return graph_capture_after_begin(&call, per_thread(stream),
+                                     driver()->cuStreamBeginCaptureToGraph_ptsz(
+                                         stream, graph, dependencies, edges, count, mode));
 }
 
 /* Some errors end the capture and some do not, so the driver is asked. */
 static CUresult end_capture(const struct call *call, __typeof__(cuStreamEndCapture) *forward,
                             CUstream stream, CUgraph *graph)
 {
-    struct stream_capture *capture = call->active ? stream_captures_before_end(stream) : NULL;
+    struct graph_capture *capture = call->active ? graph_capture_before_end(stream) : NULL;
     CUresult result = forward(stream, graph);
     if (capture)
-        stream_captures_after_end(capture, result == CUDA_SUCCESS || !stream_is_capturing(stream));
+        graph_capture_after_end(capture, result == CUDA_SUCCESS || !stream_is_capturing(stream));
     return result;
 }
 

@@ -1,13 +1,7 @@
 /* Virtual memory, which is only tracked. */
-#include "shim/driver.h"
-#include "shim/memory/allocation.h"
-#include "shim/memory/mappings.h"
-#include "shim/memory/release.h"
-
-static bool has_blocks(const struct call *call)
-{
-    return call->active && session.state == SESSION_RUNNING;
-}
+#include "shim/cuda/allocation.h"
+#include "shim/cuda/kind_virtual.h"
+#include "shim/cuda/release.h"
 
 CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t bytes,
                      const CUmemAllocationProp *properties, unsigned long long flags)
@@ -16,8 +10,8 @@ CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t bytes,
     struct allocation a = allocation_of(&call, KIND_VIRTUAL, bytes, handle);
     a.unseen = !properties;
     if (properties) {
-        a.on_host = properties->location.type != CU_MEM_LOCATION_TYPE_DEVICE;
-        a.device_chosen = !a.on_host;
+        a.device_chosen = properties->location.type == CU_MEM_LOCATION_TYPE_DEVICE;
+        a.role = a.device_chosen ? HEAP_DEVICE : HEAP_HOST;
         a.device = properties->location.id;
     }
     while (allocation_pending(&a))
@@ -29,7 +23,7 @@ CUresult cuMemRetainAllocationHandle(CUmemGenericAllocationHandle *handle, void 
 {
     ENTER_HOOK();
     CUresult result = driver()->cuMemRetainAllocationHandle(handle, address);
-    if (result == CUDA_SUCCESS && has_blocks(&call))
+    if (result == CUDA_SUCCESS && call_has_blocks(&call))
         mappings_retained(*handle);
     return result;
 }
@@ -38,18 +32,16 @@ CUresult cuMemMap(CUdeviceptr address, size_t bytes, size_t offset,
                   CUmemGenericAllocationHandle handle, unsigned long long flags)
 {
     ENTER_HOOK();
-    struct retry retry = {.call = &call};
-    while (retry_pending(&retry))
-        retry.result = driver()->cuMemMap(address, bytes, offset, handle, flags);
-    if (retry.result == CUDA_SUCCESS && has_blocks(&call))
+    CUresult result = WITH_RETRY(driver()->cuMemMap(address, bytes, offset, handle, flags));
+    if (result == CUDA_SUCCESS && call_has_blocks(&call))
         mappings_mapped(address, bytes, handle);
-    return retry.result;
+    return result;
 }
 
 CUresult cuMemRelease(CUmemGenericAllocationHandle handle)
 {
     ENTER_HOOK();
-    struct mapping *taken = has_blocks(&call) ? mappings_take_handle(handle) : NULL;
+    struct mapping *taken = call_has_blocks(&call) ? mappings_take_handle(handle) : NULL;
     CUresult result = driver()->cuMemRelease(handle);
     mappings_settle(&call, taken, was_freed(result));
     return result;
@@ -58,7 +50,7 @@ CUresult cuMemRelease(CUmemGenericAllocationHandle handle)
 CUresult cuMemUnmap(CUdeviceptr address, size_t bytes)
 {
     ENTER_HOOK();
-    struct mapping *taken = has_blocks(&call) ? mappings_take_range(address, bytes) : NULL;
+    struct mapping *taken = call_has_blocks(&call) ? mappings_take_range(address, bytes) : NULL;
     CUresult result = driver()->cuMemUnmap(address, bytes);
     mappings_settle(&call, taken, was_freed(result));
     return result;

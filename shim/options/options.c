@@ -1,7 +1,5 @@
 #include "shim/options/options.h"
 
-#include "shim/options/values.h"
-
 #include <stdio.h>
 #include <string.h>
 

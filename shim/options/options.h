@@ -1,24 +1,9 @@
 /* The CUPOOL_ settings. One table feeds the parser, the command's flags and help, and the docs. */
 #pragma once
 
-#include <limits.h>
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "shim/options/values.h"
 
 #define OPTION_PREFIX "CUPOOL_"
-#define OPTION_NEVER UINT64_MAX
-#define OPTION_MAX_STACK_DEPTH 256
-
-enum mode { MODE_FULL, MODE_POOL, MODE_TRACK, MODE_OFF };
-enum free_mode { FREE_WAIT, FREE_FENCE };
-enum fill { FILL_NONE, FILL_ZERO, FILL_POISON };
-
-struct size_option {
-    enum { SIZE_BYTES, SIZE_PERCENT, SIZE_AUTO, SIZE_UNLIMITED } form;
-    uint64_t bytes;
-    double percent;
-};
 
 struct options {
     int mode; /* enum mode */
@@ -33,6 +18,11 @@ struct options {
     int signal;      /* 0: none */
     int see_through; /* the frameworks' own pools are off */
 };
+
+static inline bool options_cache(const struct options *options)
+{
+    return options->mode == MODE_FULL || options->mode == MODE_POOL;
+}
 
 struct option_row {
     const char *name;     /* without the prefix */

@@ -1,7 +1,5 @@
 #include "shim/options/values.h"
 
-#include "shim/options/options.h"
-
 #include <signal.h>
 #include <string.h>
 

@@ -2,6 +2,24 @@
  * and leaves the field alone. None depends on the locale. */
 #pragma once
 
+#include <limits.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define OPTION_NEVER UINT64_MAX
+#define OPTION_MAX_STACK_DEPTH 256
+
+enum mode { MODE_FULL, MODE_POOL, MODE_TRACK, MODE_OFF };
+enum free_mode { FREE_WAIT, FREE_FENCE };
+enum fill { FILL_NONE, FILL_ZERO, FILL_POISON };
+
+struct size_option {
+    enum { SIZE_BYTES, SIZE_PERCENT, SIZE_AUTO, SIZE_UNLIMITED } form;
+    uint64_t bytes;
+    double percent;
+};
+
 const char *parse_size(const char *text, void *size_option);
 const char *parse_size_or_auto(const char *text, void *size_option);
 const char *parse_duration(const char *text, void *nanoseconds);

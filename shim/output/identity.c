@@ -1,8 +1,9 @@
 #include "shim/output/identity.h"
 
-#include "shim/session.h"
+#include "shim/options/settings.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,7 +17,7 @@ struct identity identity;
 
 static char *start_folder;
 static char program[NAME_MAX + 1], host[HOST_NAME_MAX + 1];
-static struct setting settings[MAX_SETTINGS + 1];
+static struct setting given_settings[MAX_SETTINGS + 1];
 
 static void note_settings(void)
 {
@@ -24,7 +25,7 @@ static void note_settings(void)
         struct size_option size;
         char path[PATH_MAX];
     } scratch;
-    struct setting *next = settings;
+    struct setting *next = given_settings;
     for (size_t i = 0; i < OPTION_COUNT && i < MAX_SETTINGS; i++) {
         char variable[64];
         snprintf(variable, sizeof variable, OPTION_PREFIX "%s", OPTION_TABLE[i].name);
@@ -39,8 +40,9 @@ void identity_note_start(void)
 {
     const char *name = program_invocation_short_name;
     snprintf(program, sizeof program, "%s", name && *name ? name : DEFAULT_NAME);
+    identity.process.pid = getpid();
     identity.process.program = program;
-    identity.process.settings = settings;
+    identity.process.settings = given_settings;
     start_folder = getcwd(NULL, 0);
     note_settings();
 }
@@ -63,7 +65,7 @@ static int find_rank(void)
 /* Writes what the pattern after a % stands for, and returns the pattern's last character. */
 static const char *expand_one(FILE *out, const char *at)
 {
-    const struct process_figures *process = &identity.process;
+    const struct process_identity *process = &identity.process;
     if (*at == 'e') {
         fputs(process->program, out);
     } else if (*at == 'p') {
@@ -131,7 +133,7 @@ static char *find_command(void)
 
 void identity_settle(void)
 {
-    const struct options *options = &session.options;
+    const struct options *options = &settings.options;
     gethostname(host, sizeof host - 1);
     identity.process.host = host;
     identity.process.pid = getpid();

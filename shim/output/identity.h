@@ -5,7 +5,7 @@
 
 /* Each is absolute, or NULL for none. */
 extern struct identity {
-    struct process_figures process;
+    struct process_identity process;
     char *capture_path, *log_path, *trace_path, *suppressions_path, *command_path;
 } identity;
 

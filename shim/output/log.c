@@ -1,11 +1,13 @@
 #include "shim/output/log.h"
 
+#include "shim/options/settings.h"
 #include "shim/output/identity.h"
-#include "shim/session.h"
 #include "shim/system/files.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -42,7 +44,7 @@ static int open_stderr(void)
 int log_open(void)
 {
     static atomic_flag warned = ATOMIC_FLAG_INIT;
-    if (!*session.options.log || strcmp(session.options.log, "/dev/null") == 0)
+    if (!*settings.options.log || strcmp(settings.options.log, "/dev/null") == 0)
         return -1;
     if (!identity.log_path)
         return open_stderr();

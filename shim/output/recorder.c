@@ -1,16 +1,15 @@
 #include "shim/output/recorder.h"
 
-#include "shim/memory/ledger.h"
-#include "shim/memory/objects.h"
+#include "shim/options/settings.h"
 #include "shim/output/command.h"
 #include "shim/output/identity.h"
 #include "shim/output/log.h"
 #include "shim/output/trace.h"
-#include "shim/session.h"
 #include "shim/system/clock.h"
 #include "shim/system/files.h"
 #include "shim/system/worker.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,88 +19,99 @@
 #define FIRST_INTERVAL (20 * MILLISECOND)
 #define SHORTEST_INTERVAL MILLISECOND
 #define DYING_WAIT (5 * SECOND)
-#define STUCK_LOCK_WAIT (200 * MILLISECOND)
+#define MAX_NOTICES 16
 
-/* One moment of the process. */
-struct record {
+/* All that one capture is written from. */
+struct moment {
     struct snapshot *snapshot;
     struct capture_figures figures;
-    struct device_figures devices[MAX_DEVICES];
+    const char *notices[MAX_NOTICES + 1];
 };
 
 static void refresh_periodically(void);
 
 static struct {
-    struct lock
-        lock; /* from taking a record until it is saved, so that none replaces a later one */
+    /* Held from taking a moment until it is saved, so that none replaces a later one. */
+    struct lock lock;
+    recorder_subject *subject;
     bool finished, warned;
-    _Atomic(const char *) notice;
+    _Atomic(const char *) notices[MAX_NOTICES];
     _Atomic uint64_t first_allocation;
     atomic_bool dying, saved_dying;
     struct worker worker;
-} recorder = {.worker = {.name = "cupool-capture", .run = refresh_periodically}};
+} recorder = {.lock.rank = LOCK_RECORDER,
+              .worker = {.name = "cupool-capture", .run = refresh_periodically}};
 
-void recorder_set_notice(const char *notice)
+void recorder_add_notice(const char *notice)
 {
-    recorder.notice = notice;
+    for (unsigned i = 0; i < MAX_NOTICES; i++) {
+        const char *known = NULL;
+        bool added = atomic_compare_exchange_strong(&recorder.notices[i], &known, notice);
+        if (added && !settings.tracking)
+            log_line("%s", notice);
+        if (added || known == notice)
+            return;
+    }
 }
 
 void recorder_note_lost_record(void)
 {
-    recorder_set_notice("Some blocks are not tracked, or not to their end: host memory ran out, or "
-                        "their context ended while they were allocated.");
+    if (settings.tracking)
+        recorder_add_notice(
+            "Some blocks are not tracked, or not to their end: host memory ran out, or "
+            "their context ended while they were allocated.");
 }
 
-static struct record *record_take(const char *reason)
+static struct moment *moment_take(const char *reason)
 {
-    struct record *record = calloc(1, sizeof *record);
-    if (!record)
+    struct moment *moment = calloc(1, sizeof *moment);
+    if (!moment)
         return NULL;
-    record->figures = (struct capture_figures){
-        .reason = reason, .process = &identity.process, .notice = recorder.notice};
-    objects_count(record->figures.objects);
-    ledger_lock();
+    assert_held(LOCK_RECORDER);
+    for (unsigned i = 0; i < MAX_NOTICES; i++)
+        moment->notices[i] = recorder.notices[i];
+    moment->figures.reason = reason;
+    moment->figures.process = &identity.process;
+    moment->figures.notices = moment->notices;
+    moment->snapshot = recorder.subject(&moment->figures);
     trace_flush();
-    ledger_describe(&record->figures, record->devices);
-    record->snapshot = snapshot_take(clock_now());
-    ledger_unlock();
-    if (record->snapshot)
-        return record;
-    free(record);
+    if (moment->snapshot)
+        return moment;
+    free(moment);
     return NULL;
 }
 
-static void record_free(struct record *record)
+static void moment_free(struct moment *moment)
 {
-    if (record)
-        free(record->snapshot);
-    free(record);
+    if (moment)
+        snapshot_free(moment->snapshot);
+    free(moment);
 }
 
-static int record_write(int fd, void *argument)
+static int moment_write(int fd, void *argument)
 {
-    const struct record *record = argument;
-    return record ? capture_write(fd, record->snapshot, &record->figures) : ENOMEM;
+    const struct moment *moment = argument;
+    return moment ? capture_write(fd, moment->snapshot, &moment->figures) : ENOMEM;
 }
 
 /* For the command alone. Returns a descriptor, or -1. */
-static int record_write_to_memory(struct record *record)
+static int moment_write_to_memory(struct moment *moment)
 {
     int fd = file_keep_off_stdio(memfd_create("cupool-capture", MFD_CLOEXEC));
-    if (fd < 0 || record_write(fd, record) == 0)
+    if (fd < 0 || moment_write(fd, moment) == 0)
         return fd;
     close(fd);
     return -1;
 }
 
-/* With the recorder's lock. Returns a descriptor of the capture, or -1 with errno set. */
-static int record_write_to_output(struct record *record)
+/* Returns a descriptor of the capture, or -1 with errno set. */
+static int moment_write_to_output(struct moment *moment)
 {
     if (!identity.capture_path) {
         errno = ENOENT;
         return -1;
     }
-    int fd = file_replace(identity.capture_path, record_write, record);
+    int fd = file_replace(identity.capture_path, moment_write, moment);
     if (fd < 0 && !recorder.warned) {
         recorder.warned = true;
         log_line("cannot save the capture %s: %s; what is there, if anything, is an earlier one",
@@ -117,12 +127,12 @@ int recorder_save(const char *path, const char *reason)
     quiet_begin(&quiet);
     lock_acquire(&recorder.lock);
     if (!recorder.finished) {
-        struct record *record = record_take(reason);
-        int fd = path ? file_replace(path, record_write, record) : record_write_to_output(record);
+        struct moment *moment = moment_take(reason);
+        int fd = path ? file_replace(path, moment_write, moment) : moment_write_to_output(moment);
         error = fd < 0 ? errno : 0;
         if (fd >= 0)
             close(fd);
-        record_free(record);
+        moment_free(moment);
     }
     lock_release(&recorder.lock);
     quiet_end(&quiet);
@@ -132,7 +142,7 @@ int recorder_save(const char *path, const char *reason)
 /* A young job is saved more often than asked: never later than at twice its age. */
 static uint64_t next_refresh(uint64_t last)
 {
-    uint64_t interval = session.options.interval_ns, first = recorder.first_allocation;
+    uint64_t interval = settings.options.interval_ns, first = recorder.first_allocation;
     if (interval == OPTION_NEVER)
         return UINT64_MAX;
     interval -= interval / 10; /* writing takes time too */
@@ -159,9 +169,10 @@ static void refresh_periodically(void)
     }
 }
 
-void recorder_start(void)
+void recorder_start(recorder_subject *subject)
 {
-    if (!session.tracking || (!identity.capture_path && !session.tracing))
+    recorder.subject = subject;
+    if (!settings.tracking || (!identity.capture_path && !trace_is_on()))
         return;
     int error = worker_start(&recorder.worker);
     if (error)
@@ -171,26 +182,15 @@ void recorder_start(void)
 void recorder_note_allocation(void)
 {
     if (recorder.first_allocation || !recorder.worker.running ||
-        session.options.interval_ns == OPTION_NEVER ||
+        settings.options.interval_ns == OPTION_NEVER ||
         atomic_exchange(&recorder.first_allocation, clock_monotonic()))
         return;
     recorder_save(NULL, "interval");
     worker_wake(&recorder.worker);
 }
 
-/* A signal handler's exit may have interrupted the lock's holder, which then never lets go. */
-static bool ledger_is_stuck(void)
-{
-    uint64_t deadline = clock_monotonic() + STUCK_LOCK_WAIT;
-    while (ledger.lock.held && clock_monotonic() < deadline)
-        clock_sleep(10 * MICROSECOND);
-    return clock_monotonic() >= deadline;
-}
-
 void recorder_save_before_dying(void)
 {
-    if (inside_hook && ledger_is_stuck())
-        return;
     uint64_t deadline = clock_monotonic() + DYING_WAIT;
     recorder.dying = true;
     worker_wake(&recorder.worker);
@@ -198,17 +198,17 @@ void recorder_save_before_dying(void)
         clock_sleep(200 * MICROSECOND);
 }
 
-static void log_totals(const struct record *record, const char *path)
+static void log_totals(const struct moment *moment, const char *path)
 {
-    if (!record) {
+    if (!moment) {
         log_line("out of host memory: there is no report");
         return;
     }
-    struct capture_sums sums = capture_sum(record->snapshot);
+    struct totals sums = capture_totals(moment->snapshot, &moment->figures);
     log_line("%" PRIu64 " allocations, %" PRIu64 " from the cache; %" PRIu64 " bytes in %" PRIu64
              " blocks not freed. No report%s: the cupool command is missing or failed. Capture: %s",
              sums.allocs, sums.hits, sums.leaked_bytes, sums.leaked_blocks,
-             session.options.leak_exit_code ? " and no leak check" : "", path ? path : "none");
+             settings.options.leak_exit_code ? " and no leak check" : "", path ? path : "none");
 }
 
 bool recorder_finish(void)
@@ -216,20 +216,20 @@ bool recorder_finish(void)
     struct quiet quiet;
     quiet_begin(&quiet);
     lock_acquire(&recorder.lock);
-    struct record *record = record_take("exit");
-    int fd = record_write_to_output(record);
+    struct moment *moment = moment_take("exit");
+    int fd = moment_write_to_output(moment);
     recorder.finished = true;
     lock_release(&recorder.lock);
 
     const char *path = fd >= 0 ? identity.capture_path : NULL;
     if (fd < 0)
-        fd = record_write_to_memory(record);
+        fd = moment_write_to_memory(moment);
     enum explanation explanation = fd >= 0 ? command_explain_run(fd, path) : NOT_EXPLAINED;
     if (explanation == NOT_EXPLAINED)
-        log_totals(record, path);
+        log_totals(moment, path);
     if (fd >= 0)
         close(fd);
-    record_free(record);
+    moment_free(moment);
     quiet_end(&quiet);
     return explanation == EXPLAINED_LEAKS;
 }
@@ -238,12 +238,14 @@ bool recorder_explain_event(int event)
 {
     struct quiet quiet;
     quiet_begin(&quiet);
-    struct record *record = record_take("event");
-    int fd = record_write_to_memory(record);
+    lock_acquire(&recorder.lock);
+    struct moment *moment = moment_take("event");
+    lock_release(&recorder.lock);
+    int fd = moment_write_to_memory(moment);
     bool explained = fd >= 0 && command_explain_event(fd, event) != NOT_EXPLAINED;
     if (fd >= 0)
         close(fd);
-    record_free(record);
+    moment_free(moment);
     quiet_end(&quiet);
     return explained;
 }

@@ -1,9 +1,12 @@
 /* Writes captures: while the program runs, on request, and at the end. Call with no lock held. */
 #pragma once
 
-#include <stdbool.h>
+#include "tracker/capture_writer.h"
 
-void recorder_start(void);
+/* Fills in the figures that the caller knows, and returns a snapshot; NULL without memory. */
+typedef struct snapshot *recorder_subject(struct capture_figures *figures);
+
+void recorder_start(recorder_subject *subject);
 
 /* After an allocation: the first one is saved at once, for a job that dies early. */
 void recorder_note_allocation(void);
@@ -23,5 +26,6 @@ bool recorder_explain_event(int event);
 /* The report is to say that its figures may be off. */
 void recorder_note_lost_record(void);
 
-/* A sentence for the report, which must last. */
-void recorder_set_notice(const char *notice);
+/* A sentence for the report, which must last. Without a report it goes to the log. Each is said
+ * once. */
+void recorder_add_notice(const char *notice);

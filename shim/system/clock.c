@@ -7,6 +7,8 @@
 
 #ifdef __x86_64__
 #include <cpuid.h>
+
+#include "shim/system/witness.h"
 #endif
 
 #define CALIBRATION_NS (20 * MILLISECOND)
@@ -24,6 +26,7 @@ uint64_t clock_monotonic(void)
 void clock_sleep(uint64_t ns)
 {
     struct timespec span = {(time_t)(ns / SECOND), (long)(ns % SECOND)};
+    assert_may_block();
     syscall(SYS_nanosleep, &span, NULL);
 }
 

@@ -1,6 +1,7 @@
 #include "shim/system/files.h"
 
 #include "shim/system/clock.h"
+#include "shim/system/witness.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -17,6 +18,7 @@ static const int WRITE_SIGNALS[] = {SIGPIPE, SIGXFSZ};
 void quiet_begin(struct quiet *quiet)
 {
     sigset_t signals;
+    assert_may_block();
     quiet->saved_errno = errno;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &quiet->cancel_state);
     sigemptyset(&signals);

@@ -4,7 +4,10 @@
 
 #define FIRST_SPINS 8U
 #define LAST_SPINS 256U
-#define NAP_NS (20 * MICROSECOND)
+
+#ifdef CUPOOL_CHECKED
+_Thread_local unsigned witnessed_locks;
+#endif
 
 /* Backing off lets the holder keep the guarded data in its own cache for several calls. */
 __attribute__((noinline)) void lock_acquire_contended(struct lock *lock)
@@ -12,7 +15,7 @@ __attribute__((noinline)) void lock_acquire_contended(struct lock *lock)
     unsigned spins = FIRST_SPINS;
     do {
         if (spins > LAST_SPINS) {
-            clock_sleep(NAP_NS);
+            clock_sleep(LOCK_NAP_NS);
             continue;
         }
         for (unsigned i = 0; i < spins; i++)
@@ -20,11 +23,4 @@ __attribute__((noinline)) void lock_acquire_contended(struct lock *lock)
         spins *= 2;
     } while (atomic_load_explicit(&lock->held, memory_order_relaxed) ||
              atomic_exchange_explicit(&lock->held, true, memory_order_acquire));
-}
-
-void lock_pause(struct lock *lock)
-{
-    lock_release(lock);
-    clock_sleep(NAP_NS);
-    lock_acquire(lock);
 }

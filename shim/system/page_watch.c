@@ -18,7 +18,7 @@
 /* Whole pages; free while `end` is 0. The watcher reads these without the lock. */
 struct slot {
     _Atomic uintptr_t start, end;
-    atomic_bool stale;
+    atomic_bool stale, retired;
 };
 
 static struct {
@@ -29,7 +29,7 @@ static struct {
     atomic_bool marking;
     atomic_int slots_used;
     struct slot slots[PAGE_WATCH_SLOTS];
-} watcher = {.fd = -1};
+} watcher = {.lock.rank = LOCK_PAGE_WATCH, .fd = -1};
 
 static bool overlaps(const struct slot *slot, uintptr_t start, uintptr_t end)
 {
@@ -116,21 +116,26 @@ int page_watch_start(void)
     return error;
 }
 
-bool page_watch_is_stale(int watch)
+void page_watch_catch_up(void)
 {
+    assert_may_block();
     while (watcher.marking)
         sched_yield();
+}
+
+bool page_watch_is_stale(int watch)
+{
     return watcher.slots[watch].stale || watcher.fd < 0;
 }
 
-bool page_watch_is_intact(int watch)
+void page_watch_probe(int watch)
 {
     struct slot *slot = &watcher.slots[watch];
     /* The kernel refuses while any watched range is changing, so one page tells as much as all. */
     struct uffdio_writeprotect probe = {.range = {slot->start, (uint64_t)getpagesize()}};
-    if (ioctl(watcher.fd, UFFDIO_WRITEPROTECT, &probe) != 0)
+    if (slot->end && ioctl(watcher.fd, UFFDIO_WRITEPROTECT, &probe) != 0)
         slot->stale = true;
-    return !page_watch_is_stale(watch);
+    page_watch_catch_up();
 }
 
 static int take_slot(uintptr_t start, uintptr_t end)
@@ -142,6 +147,7 @@ static int take_slot(uintptr_t start, uintptr_t end)
         return NOT_WATCHED;
     /* The driver may serve a shared page from the neighbour's old pinning. */
     bool beside_stale = false;
+    page_watch_catch_up();
     for (int i = 0; i < watcher.slots_used; i++)
         beside_stale |= overlaps(&watcher.slots[i], start, end) && page_watch_is_stale(i);
     watcher.slots[index].stale = beside_stale;
@@ -187,13 +193,19 @@ static void unwatch_unshared(uintptr_t start, uintptr_t end)
     }
 }
 
-void page_watch_remove(int watch)
+void page_watch_retire(int watch)
 {
-    if (watch == NOT_WATCHED)
-        return;
+    if (watch != NOT_WATCHED)
+        watcher.slots[watch].retired = true;
+}
+
+void page_watch_sweep(void)
+{
     lock_acquire(&watcher.lock);
-    struct slot *slot = &watcher.slots[watch];
-    uintptr_t end = atomic_exchange(&slot->end, 0);
-    unwatch_unshared(slot->start, end);
+    for (struct slot *slot = watcher.slots; slot < watcher.slots + watcher.slots_used; slot++)
+        if (slot->retired) {
+            slot->retired = false;
+            unwatch_unshared(slot->start, atomic_exchange(&slot->end, 0));
+        }
     lock_release(&watcher.lock);
 }

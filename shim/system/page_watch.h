@@ -15,12 +15,15 @@ int page_watch_start(void);
 
 /* Returns a watch, or NOT_WATCHED: the memory is not private and anonymous, or no slot is left. */
 int page_watch_add(uintptr_t address, size_t size);
-void page_watch_remove(int watch);
+/* Ends a watch, in two steps since the first makes no system call. */
+void page_watch_retire(int watch);
+void page_watch_sweep(void);
 
-/* Knows of every change that has returned to the program. */
+/* Makes no system call. After page_watch_catch_up it knows of every change that has returned to the
+ * program, and after page_watch_probe also of those that another thread is still making. */
 bool page_watch_is_stale(int watch);
-/* Also asks the kernel, which knows of changes that another thread is still making. */
-bool page_watch_is_intact(int watch);
+void page_watch_catch_up(void);
+void page_watch_probe(int watch);
 
 /* After a fork: private pages may now be copied on write. */
 void page_watch_mark_all_stale(void);

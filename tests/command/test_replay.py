@@ -79,7 +79,7 @@ def test_limit():
     assert (result["peak_live_bytes"], result["unmatched_frees"]) == (10 * MiB, 0)
 
 
-def test_idle_blocks_of_another_context_are_flushed_when_memory_runs_out():
+def test_idle_blocks_of_another_context_make_room():
     calls = trace(
         ("allocate", 1, 200, 1),
         ("free", 1, 200, 1),
@@ -88,7 +88,7 @@ def test_idle_blocks_of_another_context_are_flushed_when_memory_runs_out():
         columns=",Context",
     )
     result = replay(calls, "--memory=1G")
-    assert (result["passes"][0]["flushed"], result["passes"][0]["out_of_memory"]) == (1, 1)
+    assert (result["passes"][0]["evicted"], result["passes"][0]["out_of_memory"]) == (1, 1)
     assert result["peak_reserved_bytes"] == 900 * MiB < GiB
 
 

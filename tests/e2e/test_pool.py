@@ -52,9 +52,9 @@ def test_idle_blocks_decay(driver, scenario):
     assert driver.run("pooling", scenario, DECAY="200ms").capture["pool"]["decayed"] > 0
 
 
-def test_with_nccl_blocks_decay_inside_frees(sim):
+def test_blocks_decay_with_nccl_and_several_devices(sim):
     preload = sim.environment()["LD_PRELOAD"] + f" {PROGRAMS / 'libnccl_namesake.so'}"
-    sim.run("pooling", "decay_in_frees", DECAY="50ms", env={"LD_PRELOAD": preload})
+    sim.run("pooling", "decay", DECAY="50ms", env={"LD_PRELOAD": preload, "CUSIM_DEVICES": 2})
 
 
 def test_on_an_old_driver_blocks_decay_inside_frees(sim):

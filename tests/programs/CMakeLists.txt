@@ -8,17 +8,17 @@ function(cupool_scenario_program name)
   target_compile_options(${name} PRIVATE -O0 -g)
 endfunction()
 
-foreach(name leaks pooling registering safety scarcity statics)
+foreach(name leaks pooling races registering replayed safety scarcity statics)
   cupool_scenario_program(${name} ${name}.c)
 endforeach()
 
-set_target_properties(registering PROPERTIES ENABLE_EXPORTS ON)
+set_target_properties(races registering PROPERTIES ENABLE_EXPORTS ON)
 target_compile_options(registering PRIVATE -U_FORTIFY_SOURCE) # it defines read
 
 add_library(plugin SHARED plugin.c ../contract/probe.c)
 target_link_libraries(plugin PRIVATE cusim cuda_header ${CMAKE_DL_LIBS})
 target_link_options(plugin PRIVATE LINKER:-Bsymbolic)
-# The second name makes the library think that NCCL is in the process.
+# The second name is one that a process with NCCL would have among its libraries.
 add_library(nccl_namesake SHARED plugin.c ../contract/probe.c)
 target_link_libraries(nccl_namesake PRIVATE cusim cuda_header ${CMAKE_DL_LIBS})
 set_target_properties(plugin nccl_namesake PROPERTIES

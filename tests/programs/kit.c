@@ -158,6 +158,18 @@ void driver_fails(const char *name, int nth, int count, CUresult error)
     CONTROL(cusim_fail)(name, nth, count, (int)error);
 }
 
+void driver_runs_before(const char *name, void (*callback)(void))
+{
+    CONTROL(cusim_before)(name, callback);
+}
+
+pthread_t in_thread(void *(*run)(void *), void *argument)
+{
+    pthread_t thread;
+    CHECK_EQUAL(pthread_create(&thread, NULL, run, argument), 0);
+    return thread;
+}
+
 int main(int argc, char **argv)
 {
     for (const struct scenario *scenario = SCENARIOS; argc > 1 && scenario->name; scenario++)

@@ -43,9 +43,12 @@ struct cupool_stats stats(int device);
 /* Polls for up to 20 s. */
 bool eventually(bool (*condition)(void));
 
+pthread_t in_thread(void *(*run)(void *), void *argument);
+
 bool on_simulator(void);
 /* These need the simulator: see cusim.h. */
 uint64_t driver_calls(const char *name);
 uint64_t driver_used_bytes(int device);
 void rival_takes(int device, int64_t bytes);
 void driver_fails(const char *name, int nth, int count, CUresult error);
+void driver_runs_before(const char *name, void (*callback)(void));

@@ -127,6 +127,8 @@ static void leave_blocks_idle(void)
 static void decay(void)
 {
     uint64_t before = on_simulator() ? driver_used_bytes(0) : 0;
+    CUcontext other;
+    cuDevicePrimaryCtxRetain(&other, 1); /* if there is a second device */
     leave_blocks_idle();
     CHECK(eventually(nothing_is_idle));
     CHECK(!on_simulator() || driver_used_bytes(0) == before);

@@ -1,6 +1,6 @@
 /* Reaches a driver that it does not link, by the route that it is told. Each route allocates 1,000
  * bytes twice, and leaves the second block. */
-#include "shim/cuda_api.h"
+#include "shim/cuda/api.h"
 
 #include <dlfcn.h>
 #include <errno.h>

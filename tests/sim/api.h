@@ -1,7 +1,7 @@
 /* The driver's declarations, with those that only the simulator needs and older headers lack. */
 #pragma once
 
-#include "shim/cuda_api.h"
+#include "shim/cuda/api.h"
 
 #if CUDA_VERSION < 12040
 typedef struct CUgreenCtx_st *CUgreenCtx;

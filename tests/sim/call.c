@@ -110,6 +110,12 @@ struct call call_enter(struct function **cached, const char *name, enum needs ne
     call_lock();
     if (!*cached)
         *cached = function_named(name);
+    void (*before)(void) = (*cached)->before;
+    if (before) {
+        call_unlock();
+        before();
+        call_lock();
+    }
     return (struct call){admit(*cached, needs), saved_errno, cancel_state};
 }
 

@@ -32,6 +32,7 @@ struct function {
     int since;              /* the CUDA version that brought it */
     _Atomic uint64_t calls; /* read without the lock at exit */
     struct fault fault;
+    void (*before)(void);
 };
 
 struct call {

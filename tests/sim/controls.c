@@ -133,6 +133,13 @@ void cusim_fail(const char *name, int nth, int count, int error)
     call_unlock();
 }
 
+void cusim_before(const char *name, void (*callback)(void))
+{
+    call_lock();
+    function_named(name)->before = callback;
+    call_unlock();
+}
+
 uint64_t cusim_used_bytes(int device)
 {
     call_lock();

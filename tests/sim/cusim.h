@@ -24,6 +24,10 @@ int cusim_take_memory(int device, int64_t bytes);
  * and return `error`. A negative count never ends, and 0 withdraws the last request. */
 void cusim_fail(const char *name, int nth, int count, int error);
 
+/* Each call of `name` first runs the callback on the caller's thread, which lets a test act at an
+ * exact point of a race. NULL withdraws it. */
+void cusim_before(const char *name, void (*callback)(void));
+
 /* Whether registering `size` bytes now would keep their pages through an unmap. */
 int cusim_keeps_old_pages(size_t size);
 

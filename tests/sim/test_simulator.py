@@ -120,7 +120,7 @@ def test_exports_all_that_the_library_knows():
     )
     exported = set(re.findall(r" T (cu[A-Z]\w+)", symbols))
     assert exported == listed("tests/sim/functions.def")
-    assert listed("shim/driver_functions.def") - exported == set()
+    assert listed("shim/cuda/driver_functions.def") - exported == set()
 
 
 def test_serves_nvidias_python_bindings(sim):

@@ -1,4 +1,4 @@
-# What the tests of Python frames load and run, and the benchmark of stack_capture.
+# What the tests of Python frames load and run, and the benchmark of stack_walk.
 add_library(stacks_probe MODULE probe.c)
 add_library(stacks_fake_python MODULE fake_python.c)
 add_executable(stacks_embedder embedder.c)

@@ -1,9 +1,9 @@
-/* Times stack_capture 15 frames deep, as the number of callsites visited grows. The time of the
+/* Times stack_walk 15 frames deep, as the number of callsites visited grows. The time of the
  * same calls without a capture is taken off. */
 #include <stdio.h>
 #include <time.h>
 
-#include "tracker/stacks/stacks.h"
+#include "tracker/stacks/stack_walk.h"
 
 enum { CALLS = 1000000, REPEATS = 5, LEVELS = 5, BRANCHES = 10 };
 
@@ -13,7 +13,7 @@ static struct stack *volatile latest;
 __attribute__((noinline)) static void hook(void)
 {
     if (capturing)
-        latest = stack_capture(STACK_ORIGIN());
+        latest = stack_walk(STACK_ORIGIN());
 }
 
 /* Stands for the runtime's frames, which all callsites share. */

@@ -3,11 +3,11 @@
 #include <dlfcn.h>
 #include <stdio.h>
 
-#include "tracker/stacks/stacks.h"
+#include "tracker/stacks/stack_walk.h"
 
 __attribute__((noinline)) static void show(const char *step)
 {
-    const struct stack *stack = stack_capture(STACK_ORIGIN());
+    const struct stack *stack = stack_walk(STACK_ORIGIN());
     printf("%s:%s", step, stack->native_count ? "" : " no native frames");
     for (unsigned i = 0; i < stack->python_count; i++) {
         const struct stack_frame *frame = stacks_frame(stack->frames[stack->native_count + i]);

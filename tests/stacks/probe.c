@@ -2,7 +2,7 @@
 #include <pthread.h>
 #include <time.h>
 
-#include "tracker/stacks/stacks.h"
+#include "tracker/stacks/stack_walk.h"
 
 void probe_init(unsigned depth)
 {
@@ -11,7 +11,7 @@ void probe_init(unsigned depth)
 
 __attribute__((noinline)) uint32_t probe_capture(void)
 {
-    return stack_capture(STACK_ORIGIN())->id;
+    return stack_walk(STACK_ORIGIN())->id;
 }
 
 static void *capture_into(void *id)

@@ -68,7 +68,7 @@ def test_the_program_cannot_tell(sim, machine, settings, first_seed):
 def test_the_model_makes_every_hooked_call(sim):
     env = {"CUSIM_CALLS": "calls", "CUSIM_DEVICES": 2}
     run = sim.bare("model", "run", 1, 12_000, env=env)
-    table = (ROOT / "shim/driver_functions.def").read_text()
+    table = (ROOT / "shim/cuda/driver_functions.def").read_text()
     hooked = set(re.findall(r"^HOOK\((\w+)\)", table, re.MULTILINE))
     assert len(hooked) > 100
     assert hooked - set((run.folder / "calls").read_text().split()) == set()

@@ -4,8 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "shim/options/values.h"
-
 enum { INDENT = 6, WIDTH = 80 };
 
 struct short_text option_flag(const struct option_row *row)

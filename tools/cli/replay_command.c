@@ -5,7 +5,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "shim/options/values.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/report_flags.h"
 #include "tools/replay/print.h"

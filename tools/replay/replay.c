@@ -1,38 +1,21 @@
-/* Drives the pool as the library's hooks do, with counters in place of the driver. */
+/* Drives the library's own heaps as its hooks do, with counters in place of the driver. The GPU is
+ * taken to be idle whenever a block has to go. */
 #include "tools/replay/replay.h"
 
-#include <stddef.h>
-#include <stdlib.h>
-#include <string.h>
-
-#include "shim/pool/pool.h"
+#include "shim/heap/heap.h"
+#include "shim/heap/table.h"
 #include "tools/base/arena.h"
 #include "tools/replay/late_frees.h"
 
-#define uthash_nonfatal_oom(item) must_have(NULL)
-#include <uthash.h>
+#include <stdlib.h>
 
 enum { HOST = TRACE_MAX_DEVICES, PROGRESS_ROWS = 1 << 21 };
 
-/* A device, or pinned host memory. */
-struct memory {
-    struct pool pool;
-    uint64_t limit, live_bytes, reserved_bytes;
-};
-
 struct context {
     struct context_key {
-        uint64_t memory, number;
+        uint64_t number, heap;
     } key;
-    struct memory *memory;
-    struct pool_cache cache;
-    UT_hash_handle hh;
-};
-
-struct block {
-    struct pool_node node;
-    struct context *context; /* NULL for an allocation that failed here, so its free is expected */
-    uint64_t pointer, size;
+    struct cache *cache;
     UT_hash_handle hh;
 };
 
@@ -41,163 +24,94 @@ struct replay {
     struct trace *trace;
     struct replay_result *result;
     struct replay_pass *pass;
-    struct memory memories[HOST + 1];
+    struct heap heaps[HOST + 1];
+    struct account total;
     struct context *contexts;
-    struct block *live; /* by pointer */
+    struct block *live; /* by the trace's pointer; one with no cache is an allocation that failed */
     struct late_frees late_frees;
-    uint64_t block_count, live_bytes, uncached_bytes, reserved_bytes;
-    uint64_t now, next_decay;
+    uint64_t now, uncached_bytes;
+    uint64_t unpooled_bytes; /* they count against a limit, but are left out of the peaks */
 };
 
-static struct block *block_of(struct pool_node *node)
+static struct cache *cache_for(struct replay *replay, const struct trace_row *row)
 {
-    return (struct block *)((char *)node - offsetof(struct block, node));
-}
-
-static void init_memory(struct memory *memory, const struct options *options, bool host,
-                        uint64_t total)
-{
-    struct size_option max_cached = host ? options->max_cached_host : options->max_cached;
-    pool_init(&memory->pool, (struct pool_limits){
-                                 .host = host,
-                                 .total = total,
-                                 .max_idle = options_bytes(max_cached, total, POOL_AUTO),
-                                 .max_block = options_bytes(options->max_block, total, UINT64_MAX),
-                                 .max_slack = options_bytes(options->max_slack, total, 0),
-                             });
-    memory->limit = host ? UINT64_MAX : options_bytes(options->limit, total, UINT64_MAX);
-}
-
-static bool caching(const struct replay *replay)
-{
-    int mode = replay->settings->options->mode;
-    return mode == MODE_FULL || mode == MODE_POOL;
-}
-
-static struct context *context_for(struct replay *replay, const struct trace_row *row)
-{
-    struct context_key key;
-    memset(&key, 0, sizeof key); /* it is hashed as bytes */
-    key.memory = row->kind == TRACE_PINNED ? HOST : row->device;
-    key.number = row->context;
+    struct context_key key = {row->context, kind_is(row->kind, ON_HOST) ? HOST : row->device};
     struct context *context;
     HASH_FIND(hh, replay->contexts, &key, sizeof key, context);
-    if (context || HASH_COUNT(replay->contexts) == REPLAY_MAX_CONTEXTS)
-        return context;
-    context = must_have(calloc(1, sizeof *context));
-    context->key = key;
-    context->memory = &replay->memories[key.memory];
-    pool_cache_init(&context->cache, &context->memory->pool);
-    HASH_ADD(hh, replay->contexts, key, sizeof key, context);
-    return context;
+    if (!context && HASH_COUNT(replay->contexts) < REPLAY_MAX_CONTEXTS) {
+        context = must_have(calloc(1, sizeof *context));
+        context->key = key;
+        context->cache = must_have(cache_open(&replay->heaps[key.heap], context));
+        HASH_ADD(hh, replay->contexts, key, sizeof key, context);
+        must_have(context->hh.tbl);
+    }
+    return context ? context->cache : NULL;
 }
 
-static struct block *new_block(struct replay *replay)
+static void discard(struct block *block)
 {
-    replay->block_count++;
-    return must_have(calloc(1, sizeof(struct block)));
-}
-
-static void delete_block(struct replay *replay, struct block *block)
-{
-    replay->block_count--;
+    heap_remove(block);
     free(block);
 }
 
-/* The block's memory is gone, by a free or with its context. */
-static void discard(struct replay *replay, struct block *block)
+static void evict(struct replay *replay, struct heap *heap, struct demand demand)
 {
-    uint64_t reserved = pool_driver_size(block->node.capacity);
-    block->context->memory->reserved_bytes -= reserved;
-    replay->reserved_bytes -= reserved;
-    pool_forget(&block->node);
-    delete_block(replay, block);
-}
-
-static void discard_idle(struct replay *replay, struct context *context)
-{
-    for (struct pool_node *node = pool_oldest(&context->cache), *newer; node; node = newer) {
-        newer = node->newer;
-        discard(replay, block_of(node));
+    for (struct victim victim; (victim = heap_victim(heap, demand)).block; free(victim.block)) {
+        heap_begin_eviction(victim.block);
+        heap_end_eviction(victim, true);
+        replay->pass->driver_frees++;
     }
 }
 
-/* Returns the next newer idle block of the same cache. */
-static struct pool_node *evict(struct replay *replay, struct pool_node *node, uint64_t *reason)
+/* The heaps' clock is ahead by the decay time, so that no time in it is negative. */
+static uint64_t heap_time(const struct replay *replay)
 {
-    struct pool_node *newer = node->newer;
-    discard(replay, block_of(node));
-    replay->pass->driver_frees++;
-    ++*reason;
-    return newer;
-}
-
-static void flush(struct replay *replay, const struct memory *memory)
-{
-    for (struct context *context = replay->contexts; context; context = context->hh.next)
-        for (struct pool_node *node = pool_oldest(&context->cache);
-             node && context->memory == memory;)
-            node = evict(replay, node, &replay->pass->flushed);
-}
-
-static void plan_decay(struct replay *replay, uint64_t idle_since)
-{
-    uint64_t due;
-    if (!__builtin_add_overflow(idle_since, replay->settings->options->decay_ns, &due) &&
-        due < replay->next_decay)
-        replay->next_decay = due;
+    uint64_t decay_ns = replay->settings->options->decay_ns;
+    return replay->now + (decay_ns == OPTION_NEVER ? 0 : decay_ns);
 }
 
 static void decay(struct replay *replay)
 {
-    replay->next_decay = OPTION_NEVER;
-    for (struct context *context = replay->contexts; context; context = context->hh.next) {
-        struct pool_node *node = pool_oldest(&context->cache);
-        while (node && replay->now - node->idle_since >= replay->settings->options->decay_ns)
-            node = evict(replay, node, &replay->pass->decayed);
-        if (node)
-            plan_decay(replay, node->idle_since);
-    }
+    if (replay->settings->options->decay_ns != OPTION_NEVER && trace_has_times(replay->trace))
+        for (struct context *context = replay->contexts; context; context = context->hh.next)
+            if (cache_victim(context->cache, (struct demand){0, replay->now}).block)
+                evict(replay, context->cache->heap, (struct demand){0, replay->now});
 }
 
-static bool fits(const struct memory *memory, uint64_t capacity)
+static bool fits(const struct heap *heap, uint64_t bytes)
 {
-    return memory->reserved_bytes + pool_driver_size(capacity) <= memory->pool.limits.total;
+    return heap->account.reserved_bytes + driver_size(bytes) <= heap->limits.total;
 }
 
 /* What the driver grants on a miss, once room has been made; 0 for out-of-memory. */
-static uint64_t capacity_granted(struct replay *replay, struct context *context, uint64_t size)
+static uint64_t ask_driver(struct replay *replay, struct heap *heap, const struct trace_row *row)
 {
-    struct memory *memory = context->memory;
-    uint64_t capacity = caching(replay) ? pool_capacity_for(&memory->pool, size) : size;
-    struct pool_node *node = pool_oldest(&context->cache);
-    while (node && pool_is_short(&memory->pool, capacity))
-        node = evict(replay, node, &replay->pass->evicted);
-    if (!fits(memory, capacity) && memory->pool.idle_blocks)
-        flush(replay, memory);
-    return fits(memory, capacity) ? capacity : fits(memory, size) ? size : 0;
+    if (!heap_charge(heap, row->kind, row->size))
+        return 0;
+    uint64_t capacity = heap_capacity_for(heap, row->kind, row->size);
+    evict(replay, heap, (struct demand){.room = capacity});
+    if (!fits(heap, capacity)) {
+        evict(replay, heap, (struct demand){.decayed_until = FLUSH});
+        capacity = row->size;
+    }
+    heap_uncharge(heap, row->kind, row->size);
+    return fits(heap, capacity) ? capacity : 0;
 }
 
-static struct block *obtain(struct replay *replay, struct context *context,
-                            const struct trace_row *row)
+static struct block *obtain(struct replay *replay, struct cache *cache, const struct trace_row *row)
 {
-    if (context->memory->live_bytes + row->size > context->memory->limit)
-        return NULL;
-    unsigned variant = row->kind == TRACE_PINNED ? row->flags % POOL_VARIANTS : 0;
-    struct pool_node *node = pool_take(&context->cache, variant, row->size);
-    if (node) {
-        replay->pass->hits++;
-        return block_of(node);
-    }
-    uint64_t capacity = capacity_granted(replay, context, row->size);
-    if (!capacity)
-        return NULL;
-    struct block *block = new_block(replay);
-    block->context = context;
-    pool_adopt(&context->cache, &block->node, variant, row->size, capacity);
-    context->memory->reserved_bytes += pool_driver_size(capacity);
-    replay->reserved_bytes += pool_driver_size(capacity);
-    replay->pass->driver_allocs++;
+    bool pooled = kind_is(row->kind, POOLED);
+    uint8_t flags = row->kind == KIND_PINNED ? (uint8_t)row->flags : 0;
+    struct block *block = pooled ? heap_take(cache, flags, row->size) : NULL;
+    if (block)
+        return block;
+    block = must_have(malloc(sizeof *block));
+    *block = (struct block){
+        .address = row->pointer, .kind = (uint8_t)row->kind, .flags = flags, .bytes = row->size};
+    uint64_t capacity = ask_driver(replay, cache->heap, row);
+    if (capacity)
+        heap_add(cache, block, capacity, pooled);
+    replay->pass->out_of_memory += !capacity;
     return block;
 }
 
@@ -207,130 +121,128 @@ static void raise_to(uint64_t *peak, uint64_t value)
         *peak = value;
 }
 
+static void count_live(struct replay *replay, const struct block *block, uint64_t sign)
+{
+    struct replay_result *result = replay->result;
+    if (!block->pooled) {
+        replay->unpooled_bytes += sign * block->bytes;
+        return;
+    }
+    replay->uncached_bytes += sign * driver_size(block->bytes);
+    raise_to(&result->peak_uncached_bytes, replay->uncached_bytes);
+}
+
 static bool allocate(struct replay *replay, const struct trace_row *row)
 {
-    struct context *context = context_for(replay, row);
-    if (!context)
+    const struct account *total = &replay->total;
+    struct cache *cache = cache_for(replay, row);
+    if (!cache)
         return trace_refuse(replay->trace, "past the limit of %d contexts", REPLAY_MAX_CONTEXTS);
-    if (replay->block_count == REPLAY_MAX_BLOCKS)
+    if (HASH_COUNT(replay->live) + total->pool.idle_blocks >= REPLAY_MAX_BLOCKS)
         return trace_refuse(replay->trace, "past the limit of %d blocks at once",
                             REPLAY_MAX_BLOCKS);
-    struct block *block = obtain(replay, context, row);
-    if (block) {
-        replay->pass->allocs++;
-        context->memory->live_bytes += row->size;
-        replay->live_bytes += row->size;
-        replay->uncached_bytes += pool_driver_size(row->size);
-        raise_to(&replay->result->peak_live_bytes, replay->live_bytes);
-        raise_to(&replay->result->peak_uncached_bytes, replay->uncached_bytes);
-        raise_to(&replay->result->peak_reserved_bytes, replay->reserved_bytes);
-    } else {
-        replay->pass->out_of_memory++;
-        block = new_block(replay);
-    }
-    block->pointer = row->pointer;
-    block->size = row->size;
-    HASH_ADD(hh, replay->live, pointer, sizeof block->pointer, block);
+    struct block *block = obtain(replay, cache, row);
+    block->address = row->pointer;
+    must_have(table_add_block(&replay->live, block) ? block : NULL);
+    if (block->cache)
+        count_live(replay, block, 1);
+    raise_to(&replay->result->peak_live_bytes, total->live_bytes - replay->unpooled_bytes);
+    raise_to(&replay->result->peak_reserved_bytes, total->reserved_bytes - replay->unpooled_bytes);
     return true;
 }
 
-static void release(struct replay *replay, struct block *block)
+static void discard_idle(struct cache *cache)
 {
-    struct pool_cache *cache = &block->context->cache;
-    replay->pass->frees++;
-    if (caching(replay) && pool_may_keep(&block->node)) {
-        pool_release(&block->node, replay->now);
-        plan_decay(replay, replay->now);
-    } else {
-        discard(replay, block);
-        replay->pass->driver_frees++;
-    }
-    for (struct pool_node *node; (node = pool_victim(cache));)
-        evict(replay, node, &replay->pass->evicted);
+    while (cache->oldest)
+        discard(cache->oldest);
 }
 
-/* The block has left the table of live ones. */
 static void end_life(struct replay *replay, struct block *block, enum trace_action action)
 {
-    struct context *context = block->context;
-    if (!context) {
-        delete_block(replay, block);
+    struct cache *cache = block->cache;
+    table_remove_block(&replay->live, block);
+    if (!cache) {
+        free(block);
         return;
     }
-    context->memory->live_bytes -= block->size;
-    replay->live_bytes -= block->size;
-    replay->uncached_bytes -= pool_driver_size(block->size);
+    count_live(replay, block, -1);
     if (action == TRACE_RECLAIM) {
-        discard(replay, block);
-        discard_idle(replay, context);
-    } else {
-        release(replay, block);
+        discard(block);
+        discard_idle(cache);
+        return;
     }
+    replay->pass->frees += block->pooled;
+    if (heap_may_keep(block)) {
+        heap_keep(block, heap_time(replay));
+    } else {
+        replay->pass->driver_frees += block->pooled;
+        discard(block);
+    }
+    evict(replay, cache->heap, (struct demand){0});
 }
 
 static bool replay_row(struct replay *replay, const struct trace_row *row)
 {
-    bool first = replay->pass == replay->result->passes;
-    if (row->kind == TRACE_UNPOOLED) {
-        replay->result->unpooled_rows += first;
-        return true;
-    }
+    struct replay_result *result = replay->result;
+    bool pooled = kind_is(row->kind, POOLED), counted = pooled && replay->pass == result->passes;
+    result->unpooled_rows += !pooled && replay->pass == result->passes;
     /* RMM logs requests for no bytes, and their frees, at a null pointer. */
     bool empty = row->size == 0 && (row->action == TRACE_ALLOCATE || row->pointer == 0);
-    if (row->action == TRACE_FAILURE || empty)
+    if (row->action == TRACE_FAILURE || empty ||
+        (!pooled && kind_is(row->kind, ON_HOST | MIGRATES)))
         return true;
 
     if (row->action == TRACE_FREE && late_frees_settle(&replay->late_frees, row)) {
-        replay->result->missing_frees -= first;
+        result->missing_frees -= counted;
         return true;
     }
-
-    struct block *block;
-    HASH_FIND(hh, replay->live, &row->pointer, sizeof row->pointer, block);
+    struct block *block = table_find_block(replay->live, kind_space(row->kind), row->pointer);
     if (row->action != TRACE_ALLOCATE) {
-        replay->result->unmatched_frees += first && !block;
+        result->unmatched_frees += counted && !block;
     } else if (block) {
-        replay->result->missing_frees += first;
-        late_frees_expect(&replay->late_frees, row, block->size);
+        result->missing_frees += counted;
+        late_frees_expect(&replay->late_frees, row, block->bytes);
     }
-    if (block) {
-        HASH_DEL(replay->live, block);
+    if (block)
         end_life(replay, block, row->action);
-    }
     return row->action != TRACE_ALLOCATE || allocate(replay, row);
 }
 
 static void replay_pass(struct replay *replay, unsigned number)
 {
-    replay->pass = &replay->result->passes[number];
-    replay->late_frees.count = 0;
+    struct replay_pass *pass = replay->pass = &replay->result->passes[number];
+    const struct account before = replay->total, *after = &replay->total;
     uint64_t start = replay->now, rows = 0;
+    replay->late_frees.count = 0;
     for (struct trace_row row; trace_next(replay->trace, &row);) {
         replay->now = start + row.time_ns;
-        if (replay->now >= replay->next_decay && trace_has_times(replay->trace))
-            decay(replay);
+        decay(replay);
         if (!replay_row(replay, &row))
             break;
         if (++rows % PROGRESS_ROWS == 0 && replay->settings->progress)
             replay->settings->progress(number + 1, rows);
     }
-    struct block *block = replay->live;
-    HASH_CLEAR(hh, replay->live);
-    for (struct block *next; block; block = next) {
-        next = block->hh.next;
-        end_life(replay, block, TRACE_FREE);
-    }
+    while (replay->live)
+        end_life(replay, replay->live, TRACE_FREE);
+    pass->hits = after->hits - before.hits;
+    pass->driver_allocs = after->misses - before.misses;
+    pass->allocs = pass->hits + pass->driver_allocs;
+    pass->evicted = after->pool.evicted - before.pool.evicted;
+    pass->decayed = after->pool.decayed - before.pool.decayed;
+    pass->flushed = after->pool.flushed - before.pool.flushed;
 }
 
 bool replay_trace(struct trace *trace, const struct replay_settings *settings,
                   struct replay_result *result)
 {
     *result = (struct replay_result){0};
-    struct replay replay = {
-        .settings = settings, .trace = trace, .result = result, .next_decay = OPTION_NEVER};
+    struct replay replay = {.settings = settings, .trace = trace, .result = result};
     for (unsigned i = 0; i <= HOST; i++)
-        init_memory(&replay.memories[i], settings->options, i == HOST,
-                    i == HOST ? settings->host_bytes : settings->device_bytes);
+        heap_init(&replay.heaps[i],
+                  i == HOST
+                      ? heap_limits_from(settings->options, HEAP_HOST, settings->host_bytes)
+                      : heap_limits_from(settings->options, HEAP_DEVICE, settings->device_bytes),
+                  &replay.total);
 
     for (unsigned pass = 0; pass < settings->passes && !trace_problem(trace); pass++)
         if (settings->passes == 1 || trace_rewind(trace))
@@ -340,8 +252,8 @@ bool replay_trace(struct trace *trace, const struct replay_settings *settings,
     HASH_CLEAR(hh, replay.contexts);
     for (struct context *next; context; context = next) {
         next = context->hh.next;
-        discard_idle(&replay, context);
-        pool_cache_destroy(&context->cache);
+        discard_idle(context->cache);
+        cache_close(context->cache);
         free(context);
     }
     return !trace_problem(trace);

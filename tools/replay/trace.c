@@ -23,10 +23,6 @@ enum { MAX_LINES_BEFORE_HEADER = 100 };
 enum column { ACTION, POINTER, SIZE, TIME, KIND, DEVICE, CONTEXT, FLAGS, THREAD, COLUMN_COUNT };
 static const char *const COLUMNS[] = {"Action", "Pointer", "Size",  "Time",   "Kind",
                                       "Device", "Context", "Flags", "Thread", NULL};
-/* In the order of their enums. */
-static const char *const ACTIONS[] = {"allocate", "free", "allocate failure", "reclaim", NULL};
-static const char *const KINDS[] = {"device", "pinned",  "registered", "managed",
-                                    "async",  "virtual", "array",      NULL};
 
 struct trace {
     gzFile file;
@@ -229,7 +225,7 @@ static bool parse_block(struct trace *trace, const char *const *fields, struct t
         return refuse_field(trace, fields, POINTER, "a hexadecimal address");
     if (!field_decimal(fields[SIZE], &row->size) || row->size > TRACE_MAX_SIZE)
         return refuse_field(trace, fields, SIZE, "bytes in plain digits, up to 2^48");
-    if (row->kind == TRACE_DEVICE && fields[DEVICE] &&
+    if (!kind_is(row->kind, ON_HOST) && fields[DEVICE] &&
         (!field_decimal(fields[DEVICE], &row->device) || row->device >= TRACE_MAX_DEVICES))
         return refuse_field(trace, fields, DEVICE, "an ordinal below 256");
     if (fields[CONTEXT] && !field_decimal(fields[CONTEXT], &row->context))
@@ -242,10 +238,10 @@ static bool parse_block(struct trace *trace, const char *const *fields, struct t
 
 static bool parse_row(struct trace *trace, const char *const *fields, struct trace_row *row)
 {
-    int action = index_of(fields[ACTION], ACTIONS);
+    int action = index_of(fields[ACTION], trace_actions);
     if (action < 0)
         return refuse_field(trace, fields, ACTION, "allocate, free, allocate failure or reclaim");
-    int kind = fields[KIND] ? index_of(fields[KIND], KINDS) : TRACE_DEVICE;
+    int kind = fields[KIND] ? index_of(fields[KIND], kind_names) : KIND_DEVICE;
     if (kind < 0)
         return refuse_field(trace, fields, KIND, "a kind of memory that this version knows");
     if (fields[TIME]) {
@@ -254,9 +250,7 @@ static bool parse_row(struct trace *trace, const char *const *fields, struct tra
             return refuse_field(trace, fields, TIME, "a time such as 13:05:02.123456");
         advance_clock(trace, time_of_day);
     }
-    *row = (struct trace_row){.action = action,
-                              .kind = kind < TRACE_UNPOOLED ? kind : TRACE_UNPOOLED,
-                              .time_ns = trace->time_ns};
+    *row = (struct trace_row){.action = action, .kind = kind, .time_ns = trace->time_ns};
     /* It only helps to pair rows, so a damaged cell is not worth a refusal. */
     if (fields[THREAD] && !field_decimal(fields[THREAD], &row->thread))
         row->thread = 0;

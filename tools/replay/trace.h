@@ -2,20 +2,16 @@
  * Pointer and Size. It may be gzipped. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "tracker/schema.h"
 
 #define TRACE_MAX_LINE 65536
 #define TRACE_MAX_LINES 1000000000
 #define TRACE_MAX_SIZE ((uint64_t)1 << 48)
 #define TRACE_MAX_DEVICES 256
 
-enum trace_action { TRACE_ALLOCATE, TRACE_FREE, TRACE_FAILURE, TRACE_RECLAIM };
-enum trace_kind { TRACE_DEVICE, TRACE_PINNED, TRACE_UNPOOLED };
-
 struct trace_row {
     enum trace_action action;
-    enum trace_kind kind;
+    enum memory_kind kind;
     uint64_t pointer, size, device, context, flags;
     uint64_t thread;  /* 0 if unknown */
     uint64_t time_ns; /* since the first row, never falling; 0 if the trace has no times */

@@ -9,7 +9,7 @@
 #include "tracker/stacks/native_walk.h"
 #include "tracker/stacks/python_frames.h"
 #include "tracker/stacks/records.h"
-#include "tracker/stacks/stacks.h"
+#include "tracker/stacks/stack_walk.h"
 
 struct thread {
     uint64_t modules_checked_at;
@@ -21,8 +21,8 @@ struct thread {
 /* What `this_thread` holds in place of a state. */
 enum {
     NOT_STARTED,
-    CAPTURING, /* so a signal handler, or a malloc that uses CUDA, cannot come in again */
-    EXITING,   /* its state has been freed, but other destructors may still call */
+    WALKING, /* so a signal handler, or a malloc that uses CUDA, cannot come in again */
+    EXITING, /* its state has been freed, but other destructors may still call */
 };
 
 static _Thread_local uintptr_t this_thread __attribute__((tls_model("initial-exec")));
@@ -40,7 +40,7 @@ static void set_this_thread(uintptr_t state)
 static void destroy_thread(void *state)
 {
     struct thread *thread = state;
-    set_this_thread(CAPTURING);
+    set_this_thread(WALKING);
     memo_clear(&thread->memo);
     python_reader_free(thread->python);
     free(thread);
@@ -64,8 +64,8 @@ static void check_modules(struct thread *thread)
 }
 
 /* NULL if the stack cannot be recorded. */
-__attribute__((noinline)) static struct stack *capture_by_walking(struct thread *thread,
-                                                                  uintptr_t frame)
+__attribute__((noinline)) static struct stack *take_by_walking(struct thread *thread,
+                                                               uintptr_t frame)
 {
     struct walk *walk = &thread->walk;
     struct frame_list python;
@@ -92,23 +92,23 @@ __attribute__((noinline)) static struct stack *add_python_frames(struct thread *
     return stack;
 }
 
-static inline struct stack *capture(struct thread *thread, uintptr_t frame)
+static inline struct stack *take_stack(struct thread *thread, uintptr_t frame)
 {
     if (thread->modules_checked_at != modules_changes())
         check_modules(thread);
     struct memo_node *leaf = memo_find(&thread->memo, frame);
     if (!leaf)
-        return capture_by_walking(thread, frame);
+        return take_by_walking(thread, frame);
     /* An interpreter cannot have gone since the leaf was made: that empties the memo. */
     return python_interpreter() ? add_python_frames(thread, leaf) : leaf->stack;
 }
 
-__attribute__((noinline)) static struct stack *capture_with_new_state(uintptr_t frame)
+__attribute__((noinline)) static struct stack *take_with_new_state(uintptr_t frame)
 {
     uintptr_t before = this_thread;
-    if (before == CAPTURING || max_depth == 0)
+    if (before == WALKING || max_depth == 0)
         return NULL;
-    set_this_thread(CAPTURING);
+    set_this_thread(WALKING);
     struct thread *thread = calloc(1, sizeof *thread);
     if (!thread) {
         set_this_thread(before);
@@ -117,7 +117,7 @@ __attribute__((noinline)) static struct stack *capture_with_new_state(uintptr_t 
     thread->walk.depth = max_depth;
     walk_find_bounds(&thread->walk);
     check_modules(thread);
-    struct stack *stack = capture_by_walking(thread, frame);
+    struct stack *stack = take_by_walking(thread, frame);
 
     if (before == NOT_STARTED && has_exit_key && pthread_setspecific(exit_key, thread) == 0) {
         set_this_thread((uintptr_t)thread);
@@ -128,16 +128,16 @@ __attribute__((noinline)) static struct stack *capture_with_new_state(uintptr_t 
     return stack;
 }
 
-struct stack *stack_capture(struct stack_origin origin)
+struct stack *stack_walk(struct stack_origin origin)
 {
     uintptr_t state = this_thread;
     struct stack *stack;
     if (state > EXITING) {
-        set_this_thread(CAPTURING);
-        stack = capture((struct thread *)state, (uintptr_t)origin.frame);
+        set_this_thread(WALKING);
+        stack = take_stack((struct thread *)state, (uintptr_t)origin.frame);
         set_this_thread(state);
     } else {
-        stack = capture_with_new_state((uintptr_t)origin.frame);
+        stack = take_with_new_state((uintptr_t)origin.frame);
     }
     return stack ? stack : &records_other_stack;
 }

@@ -14,9 +14,6 @@ enum {
     STACKS_MAX_RECORD_BYTES = 256 << 20, /* all stacks, frames, modules and names together */
 };
 
-/* Sets the frames kept, native and Python each (0 to 256). Call before the first capture. */
-void stacks_init(unsigned depth);
-
 struct stack {
     void *sites; /* the tracker's own: NULL at first, and never touched by this module */
     uint32_t id; /* 0, 1, 2, ... in order of interning */
@@ -24,20 +21,6 @@ struct stack {
     bool native_truncated, python_truncated;
     const uint32_t *frames; /* ids: the native frames innermost first, then the Python ones */
 };
-
-/* Where a stack begins: the state of a hook's caller. */
-struct stack_origin {
-    const void *frame; /* the hook's frame: the caller's frame pointer, then its return address */
-    /* The address of a local, never read. It forbids a tail call, which would pop that frame. */
-    const void *anchor;
-};
-
-/* To be expanded in the hook itself, whose caller becomes the innermost frame. */
-#define STACK_ORIGIN() ((struct stack_origin){__builtin_frame_address(0), &(char){0}})
-
-/* The calling thread's stack. Never NULL: past the limits, or without memory, it is the "other"
- * stack, which has id 0 and no frames. May change errno. Call with no lock held. */
-struct stack *stack_capture(struct stack_origin origin);
 
 /* Call before and after a dlclose: addresses may come to mean other code. */
 void stacks_modules_changed(void);

@@ -2,7 +2,7 @@
  * that depends on timing, so a seed gives the same text bare and preloaded. */
 #pragma once
 
-#include "shim/cuda_api.h"
+#include "shim/cuda/api.h"
 #include "tests/stress/support.h"
 
 #define CONTEXTS 3

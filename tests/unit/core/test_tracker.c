@@ -1,5 +1,6 @@
 #include "tracker/json_writer.h"
 #include "tracker/snapshot.h"
+#include "tracker/tracker.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -54,6 +55,10 @@ static void a_rise_keeps_its_shape_and_restarts_at_zero(void **state)
     free(rise.history);
 }
 
+static void no_lock(void)
+{
+}
+
 static void shares_of_the_peak_match_a_full_copy(void **state)
 {
     enum { SITES = 7, BLOCKS = 40 };
@@ -73,7 +78,7 @@ static void shares_of_the_peak_match_a_full_copy(void **state)
         if (old)
             tracker_freed(&blocks[i].entry, &call);
         else
-            tracker_allocated(&blocks[i].entry, &call, KIND_DEVICE, 0, SOURCE_MISS);
+            tracker_allocated(&blocks[i].entry, &call, (struct site_key){0}, CACHE_HIT);
         live[i % SITES] += blocks[i].bytes - old;
         total += blocks[i].bytes - old;
         if (total > peak) {
@@ -82,10 +87,62 @@ static void shares_of_the_peak_match_a_full_copy(void **state)
         }
         assert_null(tracker_check());
     }
-    struct snapshot *snapshot = snapshot_take(5000);
+    struct snapshot *snapshot = snapshot_take(no_lock, no_lock, 5000);
     for (size_t i = 0; i < SITES; i++)
-        assert_int_equal(snapshot->sites[i].at_peak_bytes, at_peak[i]);
-    free(snapshot);
+        assert_int_equal(snapshot->sites[i]->counts.at_peak_bytes, at_peak[i]);
+    snapshot_free(snapshot);
+}
+
+static void sources_are_counted_apart(void **state)
+{
+    static struct stack stack;
+    struct tracker_entry segment, tensor;
+    int pool = sources_open("pool");
+    uint64_t before = sources_get(DRIVER_SOURCE)->live_bytes;
+    (void)state;
+    assert_true(pool > DRIVER_SOURCE && sources_open("another") > pool &&
+                sources_open("pool") == pool);
+    tracker_allocated(&segment, &(struct tracker_call){&stack, 64, 1000, 6000, 0, 0},
+                      (struct site_key){0}, CACHE_HIT);
+    tracker_allocated(&tensor, &(struct tracker_call){&stack, 64, 10, 6000, 0, 0},
+                      (struct site_key){.source = (uint8_t)pool}, CACHE_BYPASSED);
+    assert_ptr_not_equal(segment.site, tensor.site);
+    tracker_freed(&tensor, &(struct tracker_call){NULL, 64, 10, 6001, 0, 0});
+    assert_int_equal(sources_get(DRIVER_SOURCE)->live_bytes, before + 1000);
+    assert_true(!sources_get((unsigned)pool)->live_bytes &&
+                sources_get((unsigned)pool)->peak_live_bytes == 10);
+    assert_null(tracker_check());
+}
+
+static unsigned unlocks;
+
+/* Whenever the snapshot lets go of the lock, the program allocates at every one of its sites. */
+static void let_the_program_run(void)
+{
+    static struct stack stacks[20];
+    struct tracker_entry entry;
+    for (size_t i = 0; i < 20; i++)
+        tracker_allocated(&entry,
+                          &(struct tracker_call){&stacks[i], 0, 1 << unlocks % 20, 7000, 0, 0},
+                          (struct site_key){0}, CACHE_HIT);
+    unlocks++;
+}
+
+static void a_snapshot_is_of_one_moment(void **state)
+{
+    (void)state;
+    for (int round = 0; round < 2; round++) {
+        let_the_program_run();
+        uint64_t live = sources_get(DRIVER_SOURCE)->live_bytes, allocs = unlocks;
+        struct snapshot *snapshot = snapshot_take(no_lock, let_the_program_run, 7000);
+        assert_true(unlocks > allocs + snapshot->site_count);
+        assert_int_equal(snapshot->sources[DRIVER_SOURCE].live_bytes, live);
+        assert_int_equal(snapshot->sites[snapshot->site_count - 1]->counts.allocs, allocs);
+        for (uint32_t id = 0; id < snapshot->site_count; id++)
+            live -= snapshot->sites[id]->counts.live_bytes;
+        assert_int_equal(live, 0);
+        snapshot_free(snapshot);
+    }
 }
 
 static void any_bytes_make_valid_json(void **state)
@@ -104,6 +161,8 @@ int main(void)
         cmocka_unit_test(the_timeline_keeps_a_spike_for_a_week),
         cmocka_unit_test(a_rise_keeps_its_shape_and_restarts_at_zero),
         cmocka_unit_test(shares_of_the_peak_match_a_full_copy),
+        cmocka_unit_test(sources_are_counted_apart),
+        cmocka_unit_test(a_snapshot_is_of_one_moment),
         cmocka_unit_test(any_bytes_make_valid_json),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

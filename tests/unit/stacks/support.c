@@ -53,7 +53,7 @@ void *__wrap_calloc(size_t count, size_t size)
 
 NOINLINE struct stack *hook(void)
 {
-    return stack_capture(STACK_ORIGIN());
+    return stack_walk(STACK_ORIGIN());
 }
 
 const struct stack_frame *frame_of(const struct stack *stack, unsigned index)
@@ -75,7 +75,7 @@ NOINLINE struct stack *checked_hook(void)
 {
     enum { OWN_FRAMES = 4 };
     unsigned libgcc_walks = calls.libgcc_walks;
-    struct stack *stack = stack_capture(STACK_ORIGIN());
+    struct stack *stack = stack_walk(STACK_ORIGIN());
     bool may_hold_signal = calls.libgcc_walks != libgcc_walks;
 
     void *expected[OWN_FRAMES + DEPTH + 1];

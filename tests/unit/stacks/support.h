@@ -8,6 +8,7 @@
 
 #include <cmocka.h>
 
+#include "tracker/stacks/stack_walk.h"
 #include "tracker/stacks/stacks.h"
 
 #define NOINLINE __attribute__((noinline))

@@ -1,0 +1,50 @@
+/* An allocation of any kind, from the cache or the driver. The hook makes the driver's call as
+ * often as it is asked to: never after a hit, and twice if the first try finds no memory.
+ *
+ *     struct allocation a = allocation_of(&call, KIND_DEVICE, bytes, address);
+ *     while (allocation_pending(&a))
+ *         a.result = driver()->cuMemAlloc_v2(address, a.capacity);
+ *     return a.result; */
+#pragma once
+
+#include "shim/cuda/eviction.h"
+#include "shim/cuda/kind.h"
+
+struct allocation {
+    const struct call *call;
+    struct request request;
+    CUstream stream;
+    bool size_unknown;  /* until the driver answers, so that no idle block can serve it */
+    bool unseen;        /* not memory yet, or not the program's to free: only forward */
+    bool device_chosen; /* else it is the current context's */
+    int device;
+    enum heap_role role;
+
+    uint64_t capacity; /* for the driver's call */
+    CUresult result;
+
+    /* Private. */
+    enum { ALLOCATION_NEW, ALLOCATION_FORWARDED, ALLOCATION_ASKED, ALLOCATION_RETRIED } stage;
+    bool cacheable;
+    unsigned long long context_id; /* 0 if the context is unknown */
+    struct block *record;
+    struct heap *charged;
+    struct stack *stack;
+    uint64_t charged_bytes, asked_at, returns_before;
+};
+
+static inline struct allocation allocation_of(const struct call *call, enum memory_kind kind,
+                                              uint64_t bytes, void *out)
+{
+    struct allocation a; /* field by field: clearing all of it would show in the cost of a hit */
+    a.call = call;
+    a.request = (struct request){kind, 0, bytes, out, 0};
+    a.stream = NULL;
+    a.size_unknown = a.unseen = a.device_chosen = false;
+    a.role = heap_role_of(kind);
+    a.result = CUDA_SUCCESS;
+    a.stage = ALLOCATION_NEW;
+    return a;
+}
+
+bool allocation_pending(struct allocation *allocation);

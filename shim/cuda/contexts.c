@@ -1,0 +1,116 @@
+#include "shim/cuda/contexts.h"
+
+#include <utlist.h>
+
+static struct {
+    struct context *first;
+    unsigned open_captures;
+    atomic_bool span_devices;
+    struct object_counts counts;
+} contexts;
+
+struct context *contexts_first(void)
+{
+    assert_held(LOCK_LEDGER);
+    return contexts.first;
+}
+
+struct context *context_by_id(unsigned long long id)
+{
+    struct context *context;
+    LL_SEARCH_SCALAR(contexts_first(), context, id, id);
+    return context;
+}
+
+struct context *context_by_handle(CUcontext handle)
+{
+    struct context *context;
+    LL_SEARCH_SCALAR(contexts_first(), context, handle, handle);
+    return context;
+}
+
+void contexts_add(struct context *context)
+{
+    if (contexts_first() && contexts.first->device != context->device)
+        contexts.span_devices = true;
+    context->number = (unsigned)++contexts.counts.created;
+    contexts.counts.live++;
+    LL_PREPEND(contexts.first, context);
+}
+
+void contexts_remove(struct context *context)
+{
+    contexts.counts.live--;
+    LL_DELETE(contexts.first, context);
+}
+
+struct object_counts contexts_count(void)
+{
+    return contexts.counts;
+}
+
+bool contexts_span_devices(void)
+{
+    return atomic_load_explicit(&contexts.span_devices, memory_order_relaxed);
+}
+
+void contexts_count_captures(int change)
+{
+    assert_held(LOCK_LEDGER);
+    contexts.open_captures += (unsigned)change;
+}
+
+bool contexts_are_capturing(void)
+{
+    assert_held(LOCK_LEDGER);
+    return contexts.open_captures;
+}
+
+bool context_can_cache(const struct context *context)
+{
+    return context && !context->closing && !context->failing && !contexts_are_capturing();
+}
+
+bool context_hold(struct context *context)
+{
+    assert_held(LOCK_LEDGER);
+    context->holds += !context->closing;
+    return !context->closing;
+}
+
+void context_unhold(struct context *context)
+{
+    assert_held(LOCK_LEDGER);
+    context->holds--;
+}
+
+/* A held context stays in the list, so the walk survives letting go of the lock. */
+struct context *contexts_hold_next(struct context *held)
+{
+    ledger_lock();
+    struct context *next = held ? held->next : contexts.first;
+    if (held)
+        context_unhold(held);
+    while (next && !context_hold(next))
+        next = next->next;
+    ledger_unlock();
+    return next;
+}
+
+bool context_visit(const struct context *context, struct visit *visit)
+{
+    visit->mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    if (driver()->cuThreadExchangeStreamCaptureMode(&visit->mode) != CUDA_SUCCESS)
+        return false;
+    if (driver()->cuCtxPushCurrent_v2(context->handle) == CUDA_SUCCESS)
+        return true;
+    driver()->cuThreadExchangeStreamCaptureMode(&visit->mode);
+    return false;
+}
+
+void context_leave(struct visit *visit)
+{
+    CUcontext popped;
+    driver()->cuCtxPopCurrent_v2(&popped);
+    driver()->cuThreadExchangeStreamCaptureMode(&visit->mode);
+}

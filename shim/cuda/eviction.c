@@ -1,0 +1,178 @@
+#include "shim/cuda/eviction.h"
+
+#include "shim/cuda/gate.h"
+#include "shim/cuda/kind.h"
+
+static struct {
+    _Atomic uint64_t now, decayed_until;
+    unsigned flushes;
+} eviction;
+
+void eviction_set_clock(uint64_t now, uint64_t decayed_until)
+{
+    eviction.now = now;
+    eviction.decayed_until = decayed_until;
+}
+
+uint64_t eviction_clock(void)
+{
+    return atomic_load_explicit(&eviction.now, memory_order_relaxed);
+}
+
+static struct demand what_is_due(void)
+{
+    return (struct demand){0, atomic_load_explicit(&eviction.decayed_until, memory_order_relaxed)};
+}
+
+bool eviction_begin(struct victim victim)
+{
+    if (!context_hold(victim.block->cache->context))
+        return false;
+    ledger_begin_eviction(victim.block);
+    return true;
+}
+
+bool eviction_finish(struct victim victim)
+{
+    struct context *context = victim.block->cache->context;
+    struct visit visit;
+    CUresult result = CUDA_ERROR_NOT_PERMITTED;
+    if (context_visit(context, &visit)) {
+        result = kind_of(victim.block->kind)->give_back(victim.block->address);
+        context_leave(&visit);
+    }
+    /* The two errors mean that it was freed out of the hooks' sight. */
+    bool gone = result == CUDA_SUCCESS || result == CUDA_ERROR_INVALID_VALUE ||
+                result == CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED;
+    uint64_t now = now_if_tracking();
+    ledger_lock();
+    ledger_end_eviction(victim, gone, now);
+    context_unhold(context);
+    ledger_unlock();
+    return gone;
+}
+
+/* The caller holds the cache's context, and may wait for it. */
+static void evict_from_cache(const struct cache *cache, struct demand demand)
+{
+    for (bool more = true; more;) {
+        ledger_lock();
+        struct victim victim = cache_victim(cache, demand);
+        more = victim.block && eviction_begin(victim);
+        ledger_unlock();
+        more = more && eviction_finish(victim);
+    }
+}
+
+/* Oldest first. The blocks of `waited_for`, which may be NULL, need no gate. */
+static void evict_from_heap(const struct heap *heap, struct demand demand,
+                            const struct context *waited_for, bool give_way)
+{
+    bool closed = false;
+    for (bool more = true; more && !(closed && give_way && gate_has_waiters());) {
+        ledger_lock();
+        struct victim victim = heap_victim(heap, demand);
+        bool needs_gate = victim.block && !closed && victim.block->cache->context != waited_for;
+        more = victim.block && !needs_gate && eviction_begin(victim);
+        ledger_unlock();
+        if (needs_gate)
+            more = closed = gate_close_if_idle();
+        else
+            more = more && eviction_finish(victim);
+    }
+    if (closed)
+        gate_open();
+}
+
+bool eviction_is_due(const struct context *context)
+{
+    assert_held(LOCK_LEDGER);
+    for (enum heap_role role = 0; role < HEAP_ROLE_COUNT; role++)
+        if (cache_victim(context->caches[role], what_is_due()).block)
+            return true;
+    return false;
+}
+
+/* If an older block's context is busy, this one's go in its place. */
+__attribute__((noinline)) void evict_after_free(struct context *context)
+{
+    for (enum heap_role role = 0; role < HEAP_ROLE_COUNT; role++) {
+        evict_from_heap(context->caches[role]->heap, (struct demand){0}, context, false);
+        evict_from_cache(context->caches[role], what_is_due());
+    }
+    ledger_lock();
+    context_unhold(context);
+    ledger_unlock();
+}
+
+void evict_if_idle(struct heap *heap, struct demand demand)
+{
+    evict_from_heap(heap, demand, NULL, false);
+}
+
+void evict_due_if_idle(void)
+{
+    for (struct context *context = NULL; (context = contexts_hold_next(context));)
+        for (enum heap_role role = 0; role < HEAP_ROLE_COUNT; role++)
+            evict_from_heap(context->caches[role]->heap, what_is_due(), NULL, true);
+}
+
+static bool is_flushed(const struct context *context, enum heap_role role, int device)
+{
+    return role == HEAP_DEVICE ? device == CUPOOL_ALL || device == context->device : device < 0;
+}
+
+void flush_begin(int device)
+{
+    ledger_lock();
+    eviction.flushes++;
+    /* A context that refuses is passed over. One that is closing is waited for, since either its
+     * memory is about to come back, or it stays and can be flushed. */
+    for (struct context *context = contexts_first(); context;) {
+        enum heap_role role = 0;
+        while (role < HEAP_ROLE_COUNT &&
+               !(is_flushed(context, role, device) && context->caches[role]->oldest))
+            role++;
+        if (role == HEAP_ROLE_COUNT) {
+            context = context->next;
+        } else if (context_hold(context)) {
+            ledger_unlock();
+            for (; role < HEAP_ROLE_COUNT; role++)
+                if (is_flushed(context, role, device))
+                    evict_from_cache(context->caches[role], (struct demand){0, FLUSH});
+            ledger_lock();
+            context_unhold(context);
+            context = context->next;
+        } else {
+            ledger_pause();
+            context = contexts_first();
+        }
+    }
+    while (ledger_evictions())
+        ledger_pause();
+    ledger_unlock();
+}
+
+void flush_end(void)
+{
+    ledger_lock();
+    eviction.flushes--;
+    ledger_unlock();
+}
+
+bool flush_is_under_way(void)
+{
+    assert_held(LOCK_LEDGER);
+    return eviction.flushes;
+}
+
+bool retry_begin(const struct call *call, CUresult result, uint64_t returns_before)
+{
+    if (result != CUDA_ERROR_OUT_OF_MEMORY || !call->active || !settings.caching)
+        return false;
+    flush_begin(CUPOOL_ALL); /* a stream, a graph or a library may belong to any device */
+    if (ledger_returns() != returns_before)
+        return true;
+    flush_end();
+    return false;
+}

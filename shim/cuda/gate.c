@@ -1,0 +1,99 @@
+#include "shim/cuda/gate.h"
+
+#include "shim/cuda/contexts.h"
+#include "shim/system/lock.h"
+
+#include <pthread.h>
+
+#define CLOSED (1U << 31)
+/* An idle context takes a moment to pass an event. */
+#define IDLE_WAIT (200 * MICROSECOND)
+#define SPINS_BEFORE_NAP 1000
+
+static struct {
+    _Alignas(64) atomic_uint calls; /* inside or waiting, and CLOSED */
+    int cancel_state;               /* of the thread that closed it */
+} gate;
+
+__attribute__((noinline)) static void wait_until_open(void)
+{
+    for (unsigned spins = 0; gate.calls & CLOSED; spins++)
+        if (spins < SPINS_BEFORE_NAP)
+            cpu_relax();
+        else
+            clock_sleep(LOCK_NAP_NS);
+}
+
+bool gate_enter(const struct call *call)
+{
+    if (!call->active || !settings.caching)
+        return false;
+    if (gate.calls++ & CLOSED)
+        wait_until_open();
+    return true;
+}
+
+void gate_leave(const bool *entered)
+{
+    if (*entered)
+        gate.calls--;
+}
+
+bool gate_has_waiters(void)
+{
+    return gate.calls != CLOSED;
+}
+
+static bool is_idle(const struct context *context)
+{
+    CUresult result = context->event ? driver()->cuCtxRecordEvent(context->handle, context->event)
+                                     : CUDA_ERROR_NOT_SUPPORTED;
+    if (result != CUDA_SUCCESS)
+        return false;
+    uint64_t deadline = clock_monotonic() + IDLE_WAIT;
+    for (bool last_try = false; !last_try;) {
+        last_try = clock_monotonic() > deadline || gate_has_waiters();
+        result = driver()->cuEventQuery(context->event);
+        if (result != CUDA_ERROR_NOT_READY)
+            break;
+    }
+    return result == CUDA_SUCCESS;
+}
+
+/* Asking would spoil a capture. A context that fails has nothing running. */
+static bool all_contexts_are_idle(void)
+{
+    ledger_lock();
+    struct context *context = contexts_first();
+    bool idle = true;
+    for (; idle && context; context = context->next) {
+        if (context->failing)
+            continue;
+        if (contexts_are_capturing() || !context_hold(context))
+            break;
+        ledger_unlock();
+        idle = is_idle(context);
+        ledger_lock();
+        context_unhold(context);
+    }
+    ledger_unlock();
+    return idle && !context;
+}
+
+bool gate_close_if_idle(void)
+{
+    if (!atomic_compare_exchange_strong(&gate.calls, &(unsigned){0}, CLOSED))
+        return false;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &gate.cancel_state);
+    if (all_contexts_are_idle())
+        return true;
+    gate_open();
+    return false;
+}
+
+void gate_open(void)
+{
+    int cancel_state = gate.cancel_state;
+    gate.calls &= ~CLOSED;
+    pthread_setcancelstate(cancel_state, NULL);
+}

@@ -1,0 +1,58 @@
+#include "shim/cuda/incidents.h"
+
+#include "shim/cuda/driver.h"
+#include "shim/cuda/ledger.h"
+#include "shim/output/log.h"
+#include "shim/output/recorder.h"
+
+#include <inttypes.h>
+
+#define MAX_MISUSE_MESSAGES 8
+#define MAX_EARLY_OUT_OF_MEMORY_MESSAGES 3
+#define FIRST_SILENCE (10 * SECOND)
+
+/* Guarded by the ledger's lock. */
+static unsigned misuse_messages, out_of_memory_messages;
+static uint64_t silent_until, silence = FIRST_SILENCE;
+
+/* A program that probes for the limit fails on purpose and often, and may truly fail later. */
+static bool out_of_memory_deserves_message(const struct event *event)
+{
+    bool new_place = event->count == 1 && out_of_memory_messages < MAX_EARLY_OUT_OF_MEMORY_MESSAGES;
+    if (!new_place && event->now < silent_until)
+        return false;
+    out_of_memory_messages++;
+    silent_until = event->now + silence;
+    silence *= 2;
+    return true;
+}
+
+static bool deserves_message(const struct event *event)
+{
+    if (event->type == EVENT_OUT_OF_MEMORY)
+        return out_of_memory_deserves_message(event);
+    /* A failed free is seldom the first sign of its cause; the report lists it. */
+    if (event->type == EVENT_FAILED_FREE || event->count > 1 ||
+        misuse_messages == MAX_MISUSE_MESSAGES)
+        return false;
+    misuse_messages++;
+    return true;
+}
+
+void incident_report(const struct call *call, CUresult error, struct event event)
+{
+    event.call = call->name;
+    event.error = driver_error_name(error);
+    event.now = clock_now();
+    ledger_lock();
+    int index = events_record(&event);
+    bool speak = index >= 0 && deserves_message(&event);
+    ledger_unlock();
+    if (!speak)
+        return;
+    if (*settings.options.log && !recorder_explain_event(index))
+        log_line("%s failed with %s (address 0x%" PRIx64 ", %" PRIu64 " bytes)", event.call,
+                 event.error, event.address, event.bytes);
+    /* The program may not survive this error. */
+    recorder_save(NULL, "event");
+}

@@ -1,0 +1,247 @@
+#include "shim/cuda/ledger.h"
+
+#include "shim/heap/table.h"
+#include "shim/options/settings.h"
+#include "shim/output/trace.h"
+#include "shim/system/clock.h"
+#include "shim/system/page_watch.h"
+
+#include <stdlib.h>
+
+#define STUCK_WAIT (200 * MILLISECOND)
+
+enum chore { FLUSH_TRACE = 1, SWEEP_WATCHES = 2 };
+
+static _Alignas(64) struct {
+    struct lock lock;
+    unsigned chores; /* left by the lock's holder */
+    unsigned evictions;
+    struct block *table;
+    struct account total;
+    _Atomic uint64_t returns;
+} ledger = {.lock.rank = LOCK_LEDGER};
+
+void ledger_lock(void)
+{
+    if (trace_is_on())
+        trace_prepare();
+    lock_acquire(&ledger.lock);
+}
+
+__attribute__((noinline)) static void unlock_and_do_chores(void)
+{
+    unsigned chores = ledger.chores;
+    ledger.chores = 0;
+    lock_release(&ledger.lock);
+    if (chores & SWEEP_WATCHES)
+        page_watch_sweep();
+    if (chores & FLUSH_TRACE)
+        trace_flush();
+}
+
+void ledger_unlock(void)
+{
+    if (ledger.chores)
+        unlock_and_do_chores();
+    else
+        lock_release(&ledger.lock);
+}
+
+void ledger_pause(void)
+{
+    ledger_unlock();
+    clock_sleep(LOCK_NAP_NS);
+    ledger_lock();
+}
+
+void ledger_start_trace(void)
+{
+    trace_start(&ledger.lock);
+}
+
+bool ledger_is_stuck(void)
+{
+    uint64_t deadline = clock_monotonic() + STUCK_WAIT;
+    while (ledger.lock.held && clock_monotonic() < deadline)
+        clock_sleep(10 * MICROSECOND);
+    return clock_monotonic() >= deadline;
+}
+
+struct account *ledger_total(void)
+{
+    assert_held(LOCK_LEDGER);
+    return &ledger.total;
+}
+
+struct block *ledger_find(enum address_space space, uint64_t address)
+{
+    assert_held(LOCK_LEDGER);
+    return table_find_block(ledger.table, space, address);
+}
+
+struct block *ledger_first(void)
+{
+    assert_held(LOCK_LEDGER);
+    return ledger.table;
+}
+
+void ledger_unlist(struct block *block)
+{
+    assert_held(LOCK_LEDGER);
+    table_remove_block(&ledger.table, block);
+}
+
+/* A record that has the same address is of a block that was freed out of the hooks' sight. */
+static bool list(struct block *block, uint64_t now)
+{
+    struct block *stale = ledger_find(kind_space(block->kind), block->address);
+    if (stale && stale->state == BLOCK_FREEING)
+        ledger_unlist(stale); /* its free ends it */
+    else if (stale)
+        ledger_lost(stale, now);
+    return table_add_block(&ledger.table, block);
+}
+
+void ledger_relist(struct block *block, uint64_t now)
+{
+    if (block->cache->closed || !list(block, now))
+        ledger_lost(block, now);
+}
+
+/* For a block that has left its heap. */
+static void free_record(struct block *block)
+{
+    ledger_unlist(block);
+    if (block->kind == KIND_REGISTERED && block->watch != NOT_WATCHED) {
+        page_watch_retire(block->watch);
+        ledger.chores |= SWEEP_WATCHES;
+    }
+    free(block);
+}
+
+static void trace(enum trace_action action, const struct block *block, const void *stream, bool hit)
+{
+    const struct site *site = block->entry.site;
+    if (trace_is_on() &&
+        trace_add(&(struct trace_row){action, block->kind, block->address, block->bytes, stream,
+                                      block->device, block->context_number, block->flags,
+                                      site ? (int64_t)site->id : -1, hit, ledger.total.live_bytes,
+                                      ledger.total.pool.idle_bytes}))
+        ledger.chores |= FLUSH_TRACE;
+}
+
+void ledger_trace_failure(const struct block *wanted, const void *stream)
+{
+    trace(TRACE_FAILURE, wanted, stream, false);
+}
+
+static struct tracker_call for_tracker(const struct block *block, const struct call_record *call)
+{
+    assert_held(LOCK_LEDGER);
+    return (struct tracker_call){call->stack, block->address,  block->bytes,
+                                 call->now,   call->driver_ns, ledger.total.pool.idle_bytes};
+}
+
+static void track_allocation(struct block *block, enum cache_outcome outcome,
+                             const struct call_record *call)
+{
+    if (!settings.tracking)
+        return;
+    struct tracker_call tracked = for_tracker(block, call);
+    tracker_allocated(&block->entry, &tracked,
+                      (struct site_key){DRIVER_SOURCE, block->kind, block->device}, outcome);
+    trace(TRACE_ALLOCATE, block, call->stream, outcome == CACHE_HIT);
+}
+
+static void track_end(const struct block *block, enum trace_action action,
+                      const struct call_record *call)
+{
+    if (!settings.tracking)
+        return;
+    struct tracker_call tracked = for_tracker(block, call);
+    if (action == TRACE_FREE)
+        tracker_freed(&block->entry, &tracked);
+    else
+        tracker_reclaimed(&block->entry, &tracked);
+    events_block_ended(
+        (struct event_block){block->entry.site, block->address, block->bytes, call->stack});
+    trace(action, block, call->stream, false);
+}
+
+static void track_return(uint64_t now)
+{
+    ledger.returns++;
+    if (settings.tracking)
+        tracker_idle_changed(DRIVER_SOURCE, now, ledger.total.pool.idle_bytes);
+}
+
+bool ledger_add(struct block *block, enum cache_outcome outcome, const struct call_record *call)
+{
+    if (list(block, call->now)) {
+        track_allocation(block, outcome, call);
+        return true;
+    }
+    heap_remove(block);
+    free_record(block);
+    return false;
+}
+
+void ledger_reused(struct block *block, const struct call_record *call)
+{
+    track_allocation(block, CACHE_HIT, call);
+}
+
+void ledger_keep(struct block *block, uint64_t idle_since, const struct call_record *call)
+{
+    heap_keep(block, idle_since);
+    track_end(block, TRACE_FREE, call);
+}
+
+void ledger_freed(struct block *block, const struct call_record *call)
+{
+    ledger.total.pool.uncached += settings.caching && block->pooled;
+    heap_remove(block);
+    track_end(block, TRACE_FREE, call);
+    free_record(block);
+}
+
+void ledger_lost(struct block *block, uint64_t now)
+{
+    bool idle = block->state == BLOCK_IDLE;
+    heap_remove(block);
+    if (idle)
+        track_return(now);
+    else
+        track_end(block, TRACE_RECLAIM, &(struct call_record){.now = now});
+    free_record(block);
+}
+
+void ledger_begin_eviction(struct block *block)
+{
+    ledger_unlist(block);
+    heap_begin_eviction(block);
+    ledger.evictions++;
+}
+
+void ledger_end_eviction(struct victim victim, bool gone, uint64_t now)
+{
+    ledger.evictions--;
+    heap_end_eviction(victim, gone);
+    if (gone) {
+        track_return(now);
+        free_record(victim.block);
+    } else {
+        ledger_relist(victim.block, now);
+    }
+}
+
+unsigned ledger_evictions(void)
+{
+    assert_held(LOCK_LEDGER);
+    return ledger.evictions;
+}
+
+uint64_t ledger_returns(void)
+{
+    return atomic_load_explicit(&ledger.returns, memory_order_relaxed);
+}

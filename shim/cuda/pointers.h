@@ -1,0 +1,31 @@
+/* What the program may learn of a pointer. The driver sees whole cached blocks; the program must
+ * see the sizes that it asked for, and nothing of idle blocks. Call without the ledger's lock. */
+#pragma once
+
+#include "shim/cuda/api.h"
+#include "shim/cuda/call.h"
+
+struct pointer_view {
+    uint64_t address; /* to ask the driver about: NOWHERE if the program holds no memory there */
+    uint64_t bytes;   /* the size to report; 0 if the driver's is right */
+    unsigned flags;   /* that a pinned block was made with */
+};
+
+enum pointer_use {
+    POINTER_READ,
+    POINTER_IDENTIFY, /* the answer names the block, or the call changes it: never reuse it */
+};
+
+struct pointer_view pointer_inspect(const struct call *call, uint64_t address,
+                                    enum pointer_use use);
+
+/* The start of the driver's range around an address; 0 if there is none. */
+uint64_t pointer_base(uint64_t address);
+
+/* Before a copy touches a range, in host or device memory. `stream` is the copy's. */
+void pointer_copied(const struct call *call, uint64_t address, uint64_t bytes, CUstream stream);
+/* Before a copy that may touch anything. */
+void pointers_all_copied(const struct call *call);
+
+/* Before another context may reach all of this one's memory; with NULL, of every one's. */
+void pointers_share_context(CUcontext handle);

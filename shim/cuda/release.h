@@ -1,0 +1,52 @@
+/* A free of any kind, into the cache or to the driver. The hook makes the driver's call if it is
+ * asked to:
+ *
+ *     struct release r = release_of(&call, KIND_BIT(KIND_PINNED), address);
+ *     while (release_pending(&r))
+ *         r.result = driver()->cuMemFreeHost((void *)r.address);
+ *     return r.result; */
+#pragma once
+
+#include "shim/cuda/call.h"
+#include "shim/cuda/contexts.h"
+
+#define KIND_BIT(kind) (1U << (kind))
+#define DEVICE_POINTER_KINDS (KIND_BIT(KIND_DEVICE) | KIND_BIT(KIND_MANAGED) | KIND_BIT(KIND_ASYNC))
+
+struct release {
+    const struct call *call;
+    unsigned kinds;      /* that the driver's function accepts; all of one space */
+    uint64_t address;    /* becomes NOWHERE if the block is in the cache */
+    bool stream_ordered; /* the call must not wait, so the block is never cached */
+    CUstream stream;
+    CUresult result;
+
+    /* Private. */
+    bool forwarded;
+    uint64_t given_address;
+    struct block *block;
+    CUresult wait_result;
+    struct call_record record;
+};
+
+static inline struct release release_of(const struct call *call, unsigned kinds, uint64_t address)
+{
+    struct release r; /* field by field: clearing all of it would show in the cost of a free */
+    r.call = call;
+    r.kinds = kinds;
+    r.address = address;
+    r.stream = NULL;
+    r.stream_ordered = r.forwarded = false;
+    r.result = r.wait_result = CUDA_SUCCESS;
+    r.block = NULL;
+    r.record.stack = NULL;
+    return r;
+}
+
+/* A free that comes after the driver's shutdown is still a free, and no leak. */
+static inline bool was_freed(CUresult result)
+{
+    return result == CUDA_SUCCESS || result == CUDA_ERROR_DEINITIALIZED;
+}
+
+bool release_pending(struct release *release);

@@ -1,0 +1,100 @@
+#include "shim/cuda/session.h"
+
+#include "shim/cuda/call.h"
+#include "shim/cuda/kind_registered.h"
+#include "shim/cuda/objects.h"
+#include "shim/cuda/upkeep.h"
+#include "shim/cuda/waits.h"
+#include "shim/output/identity.h"
+#include "shim/output/log.h"
+#include "shim/output/recorder.h"
+#include "shim/system/files.h"
+#include "shim/system/page_watch.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* pthread_atfork, but with no owning library: its handlers would go with this library's
+ * destructors, and another thread can still fork after those. */
+extern int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void),
+                             void *owner);
+
+/* A child inherits these handlers, and with them locks that it must leave alone. */
+static void prepare_for_fork(void)
+{
+    if (session_state != SESSION_OFF)
+        stacks_before_fork();
+}
+
+static void resume_after_fork(void)
+{
+    if (session_state != SESSION_OFF) {
+        page_watch_mark_all_stale();
+        stacks_after_fork();
+    }
+}
+
+/* The driver refuses every call in this child, and the blocks are the parent's to report. */
+static void forget_in_child(void)
+{
+    session_state = SESSION_OFF;
+    exit_report_under_way = false;
+    page_watch_forget_in_child();
+}
+
+/* Registered after the driver's own exit handler, and so run before it. */
+static void before_driver_shutdown(void)
+{
+    if (session_state != SESSION_RUNNING || identity.process.pid != getpid())
+        return;
+    witness_forget();
+    upkeep_stop();
+    if (!inside_hook) {
+        ledger_lock();
+        tracker_exiting();
+        ledger_unlock();
+    }
+}
+
+static struct snapshot *describe_process(struct capture_figures *figures)
+{
+    objects_count(figures->objects);
+    ledger_lock();
+    figures->pool = ledger_total()->pool;
+    figures->peak_reserved_bytes = ledger_total()->peak_reserved_bytes;
+    figures->objects[OBJECT_CONTEXT] = contexts_count();
+    figures->device_count = devices_describe(figures->devices);
+    ledger_unlock();
+    return snapshot_take(ledger_lock, ledger_unlock, clock_now());
+}
+
+static void begin(void)
+{
+    struct quiet quiet;
+    quiet_begin(&quiet);
+    __register_atfork(prepare_for_fork, resume_after_fork, forget_in_child, NULL);
+    clock_start();
+    identity_settle();
+    for (char **complaint = settings.complaints; *complaint; complaint++)
+        log_line("ignoring %s", *complaint);
+    waits_start();
+    devices_open_host();
+    registrations_start();
+    ledger_start_trace();
+    recorder_start(describe_process);
+    upkeep_start();
+    atexit(before_driver_shutdown);
+    session_state = SESSION_RUNNING;
+    upkeep_take_signal();
+    quiet_end(&quiet);
+}
+
+bool session_open_device(int ordinal)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (!devices_open(ordinal))
+        return false;
+    pthread_once(&once, begin);
+    return true;
+}

@@ -1,0 +1,7 @@
+/* Starts the library's threads, files and handlers, at the process's first use of CUDA. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Before the first context or block on a device. False for one that is left alone. */
+bool session_open_device(int ordinal);

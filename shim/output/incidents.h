@@ -1,9 +1,0 @@
-/* Out-of-memory and misuse: all of it is recorded, and some is explained at once. */
-#pragma once
-
-#include "shim/cuda_api.h"
-#include "shim/session.h"
-#include "tracker/events.h"
-
-/* Fills in the event's call, error and time. Call only when tracking, with no lock held. */
-void incident_report(const struct call *call, CUresult error, struct event event);

@@ -1,0 +1,21 @@
+/* Where blocks come from: the driver, or a pool that carves the driver's blocks. Each source has
+ * its own sites and totals, so the same address can be in two at once and nothing counts twice. */
+#pragma once
+
+#include "tracker/timeline.h"
+
+#define MAX_SOURCES 16
+#define MAX_SOURCE_NAME 47
+#define DRIVER_SOURCE 0
+
+struct source {
+    uint64_t live_bytes, peak_live_bytes, peak_ns;
+    uint64_t peaks; /* how many new peaks there have been */
+    struct timeline timeline;
+    char name[MAX_SOURCE_NAME + 1];
+};
+
+/* The number of the source with that name, which is added if it is new; -1 past the limit. */
+int sources_open(const char *name);
+unsigned sources_count(void);
+struct source *sources_get(unsigned number);

@@ -29,8 +29,8 @@ MAY_KNOW = {
     "shim/options": [],
     "shim/system": [],
     "tracker": [],
-    "tools": ["tracker/schema.h", "shim/options", "shim/heap"],
-    "tools/cli/doctor": ["tools", "shim/options", "shim/include", "shim/system/userfaultfd.h"],
+    "tools": ["tracker/schema.h", "tracker/utf8.h", "shim/options", "shim/heap"],
+    "tools/cli/doctor": ["tools", "shim/options", "shim/include", "shim/system"],
 }
 
 

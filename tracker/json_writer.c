@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "tracker/utf8.h"
+
 int json_finish(struct json_writer *out)
 {
     for (size_t done = 0; done < out->used && !out->error;) {
@@ -77,25 +79,6 @@ void json_flag(struct json_writer *out, const char *key, bool value)
     put_all(out, value ? "true" : "false");
 }
 
-/* The length of the well-formed UTF-8 sequence at `text`, or 0. */
-static unsigned sequence_length(const unsigned char *text)
-{
-    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
-    if (*text < 0x80)
-        return 1;
-    if (*text < 0xC0 || *text >= 0xF8)
-        return 0;
-    unsigned length = 2U + (*text >= 0xE0) + (*text >= 0xF0);
-    uint32_t code = *text & (0x7FU >> length);
-    for (unsigned i = 1; i < length; i++) {
-        if ((text[i] & 0xC0) != 0x80)
-            return 0;
-        code = code << 6 | (text[i] & 0x3FU);
-    }
-    bool surrogate = code >= 0xD800 && code < 0xE000;
-    return code >= smallest[length] && code <= 0x10FFFF && !surrogate ? length : 0;
-}
-
 void json_text(struct json_writer *out, const char *key, const char *text)
 {
     begin_value(out, key);
@@ -106,7 +89,7 @@ void json_text(struct json_writer *out, const char *key, const char *text)
     put(out, '"');
     while (*text) {
         unsigned char first = (unsigned char)*text;
-        unsigned length = sequence_length((const unsigned char *)text);
+        size_t length = utf8_decode(text, &(uint32_t){0});
         if (!length || first < ' ' || first == '"' || first == '\\') {
             char escape[8];
             snprintf(escape, sizeof escape, "\\u%04x", length ? first : 0xFFFDU);

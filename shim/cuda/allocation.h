@@ -1,10 +1,8 @@
-/* An allocation of any kind, from the cache or the driver. The hook makes the driver's call as
- * often as it is asked to: never after a hit, and twice if the first try finds no memory.
+/* An allocation of any kind, from the cache or the driver. The driver's call is left
+ * out after a hit, and made twice if the first try finds no memory.
  *
  *     struct allocation a = allocation_of(&call, KIND_DEVICE, bytes, address);
- *     while (allocation_pending(&a))
- *         a.result = driver()->cuMemAlloc_v2(address, a.capacity);
- *     return a.result; */
+ *     return ALLOCATE(a, driver()->cuMemAlloc_v2(address, a.capacity)); */
 #pragma once
 
 #include "shim/cuda/eviction.h"
@@ -48,3 +46,10 @@ static inline struct allocation allocation_of(const struct call *call, enum memo
 }
 
 bool allocation_pending(struct allocation *allocation);
+
+#define ALLOCATE(allocation, driver_call)                                                          \
+    ({                                                                                             \
+        while (allocation_pending(&(allocation)))                                                  \
+            (allocation).result = (driver_call);                                                   \
+        (allocation).result;                                                                       \
+    })

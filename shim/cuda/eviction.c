@@ -88,7 +88,8 @@ bool eviction_is_due(const struct context *context)
 {
     assert_held(LOCK_LEDGER);
     for (enum heap_role role = 0; role < HEAP_ROLE_COUNT; role++)
-        if (cache_victim(context->caches[role], what_is_due()).block)
+        if (context->caches[role]->oldest &&
+            cache_victim(context->caches[role], what_is_due()).block)
             return true;
     return false;
 }

@@ -65,9 +65,8 @@ static bool keep_after_wait(struct release *r, struct wait wait)
     return kept;
 }
 
-static bool begin(struct release *r)
+bool release_begin(struct release *r)
 {
-    r->forwarded = true;
     if (!call_has_blocks(r->call) || !r->address)
         return true;
     r->given_address = r->address;
@@ -143,18 +142,12 @@ static void finish_known(struct release *r)
         incident_report(r->call, r->result, event);
 }
 
-__attribute__((noinline)) static void finish(struct release *r)
+__attribute__((noinline)) CUresult release_finish(struct release *r, CUresult result)
 {
+    r->result = result;
     if (r->block)
         finish_known(r);
     else if (r->record.stack && blames_the_address(r->result))
         report_invalid_free(r);
-}
-
-bool release_pending(struct release *release)
-{
-    if (!release->forwarded)
-        return begin(release);
-    finish(release);
-    return false;
+    return result;
 }

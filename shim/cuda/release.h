@@ -1,10 +1,7 @@
-/* A free of any kind, into the cache or to the driver. The hook makes the driver's call if it is
- * asked to:
+/* A free of any kind, into the cache or to the driver.
  *
  *     struct release r = release_of(&call, KIND_BIT(KIND_PINNED), address);
- *     while (release_pending(&r))
- *         r.result = driver()->cuMemFreeHost((void *)r.address);
- *     return r.result; */
+ *     return RELEASE(r, driver()->cuMemFreeHost((void *)r.address)); */
 #pragma once
 
 #include "shim/cuda/call.h"
@@ -19,13 +16,11 @@ struct release {
     uint64_t address;    /* becomes NOWHERE if the block is in the cache */
     bool stream_ordered; /* the call must not wait, so the block is never cached */
     CUstream stream;
-    CUresult result;
 
     /* Private. */
-    bool forwarded;
     uint64_t given_address;
     struct block *block;
-    CUresult wait_result;
+    CUresult wait_result, result;
     struct call_record record;
 };
 
@@ -36,8 +31,8 @@ static inline struct release release_of(const struct call *call, unsigned kinds,
     r.kinds = kinds;
     r.address = address;
     r.stream = NULL;
-    r.stream_ordered = r.forwarded = false;
-    r.result = r.wait_result = CUDA_SUCCESS;
+    r.stream_ordered = false;
+    r.wait_result = CUDA_SUCCESS;
     r.block = NULL;
     r.record.stack = NULL;
     return r;
@@ -49,4 +44,10 @@ static inline bool was_freed(CUresult result)
     return result == CUDA_SUCCESS || result == CUDA_ERROR_DEINITIALIZED;
 }
 
-bool release_pending(struct release *release);
+/* Returns whether the driver is to be asked. */
+bool release_begin(struct release *release);
+/* Returns `result`. */
+CUresult release_finish(struct release *release, CUresult result);
+
+#define RELEASE(release, driver_call)                                                              \
+    (release_begin(&(release)) ? release_finish(&(release), driver_call) : CUDA_SUCCESS)

@@ -65,34 +65,31 @@ static void raise_to(uint64_t *peak, uint64_t value)
         *peak = value;
 }
 
-/* `sign` is 1 or -1 in these. */
-static void count_live(const struct block *block, uint64_t sign)
+/* `live` and `idle` are the changes in the number of such blocks: 1, 0 or -1. */
+static void count(const struct block *block, uint64_t live, uint64_t idle)
 {
     struct heap *heap = block->cache->heap;
+    const uint64_t bytes = block->bytes, capacity = block->capacity;
+    const bool pooled = block->pooled, is_hit = live == 1 && idle;
     FOR_EACH_ACCOUNT (account, heap) {
-        account->live_blocks += sign;
-        account->live_bytes += sign * block->bytes;
-        raise_to(&account->peak_live_bytes, account->live_bytes);
+        account->live_blocks += live;
+        account->live_bytes += live * bytes;
+        account->pool.idle_blocks += idle;
+        account->pool.idle_bytes += idle * capacity;
+        account->hits += is_hit;
+        if (live == 1)
+            raise_to(&account->peak_live_bytes, account->live_bytes);
     }
-    if (!kind_is(block->kind, MIGRATES))
-        heap->charged_bytes += sign * block->bytes;
-    if (!block->pooled)
+    heap->idle_large_bytes += capacity > SMALL_MAX ? idle * capacity : 0;
+    heap->charged_bytes += pooled || !kind_is(block->kind, MIGRATES) ? live * bytes : 0;
+    if (!pooled || !live)
         return;
-    heap->slack_bytes += sign * (block->capacity - driver_size(block->bytes));
-    heap->pooled_bytes += sign * block->capacity;
-    raise_to(&heap->peak_pooled_bytes, heap->pooled_bytes);
+    heap->slack_bytes += live * (capacity - driver_size(bytes));
+    heap->pooled_bytes += live * capacity;
+    if (live == 1)
+        raise_to(&heap->peak_pooled_bytes, heap->pooled_bytes);
     if (block->chunk)
-        chunk_change_live(heap, block->chunk, sign * block->capacity);
-}
-
-static void count_idle(const struct block *block, uint64_t sign)
-{
-    struct heap *heap = block->cache->heap;
-    FOR_EACH_ACCOUNT (account, heap) {
-        account->pool.idle_blocks += sign;
-        account->pool.idle_bytes += sign * block->capacity;
-    }
-    heap->idle_large_bytes += block->capacity > SMALL_MAX ? sign * block->capacity : 0;
+        chunk_change_live(heap, block->chunk, live * capacity);
 }
 
 static void count_reserved(const struct block *block, uint64_t sign)
@@ -112,15 +109,7 @@ static void enter_idle(struct block *block, uint64_t now)
     struct heap *heap = block->cache->heap;
     heap->last_idle_since = now > heap->last_idle_since ? now : heap->last_idle_since + 1;
     block->state = BLOCK_IDLE;
-    count_idle(block, 1);
     pool_put(block, heap->last_idle_since);
-}
-
-static void leave_idle(struct block *block, enum block_state state)
-{
-    pool_remove(block);
-    count_idle(block, -1);
-    block->state = (uint8_t)state;
 }
 
 static bool limit_admits(const struct heap *heap, uint64_t bytes)
@@ -131,11 +120,10 @@ static bool limit_admits(const struct heap *heap, uint64_t bytes)
 
 void heap_reuse(struct block *block, uint64_t bytes)
 {
-    leave_idle(block, BLOCK_LIVE);
+    pool_remove(block);
+    block->state = BLOCK_LIVE;
     block->bytes = bytes;
-    count_live(block, 1);
-    FOR_EACH_ACCOUNT (account, block->cache->heap)
-        account->hits++;
+    count(block, 1, -1);
 }
 
 struct block *heap_take(struct cache *cache, unsigned flags, uint64_t bytes)
@@ -175,7 +163,7 @@ void heap_add(struct cache *cache, struct block *block, uint64_t asked_bytes, bo
         block->shortfall = (uint32_t)(block->capacity - asked_bytes);
     pool_admit(block, asked_bytes);
     count_reserved(block, 1);
-    count_live(block, 1);
+    count(block, 1, 0);
     if (block->keepable && block->capacity <= SMALL_MAX && cache->heap->limits.role == HEAP_DEVICE)
         chunk_join(block);
     FOR_EACH_ACCOUNT (account, cache->heap)
@@ -199,16 +187,16 @@ bool heap_may_keep(const struct block *block)
 
 void heap_keep(struct block *block, uint64_t now)
 {
-    count_live(block, -1);
+    count(block, -1, 1);
     enter_idle(block, now);
 }
 
 void heap_remove(struct block *block)
 {
     if (block->state == BLOCK_IDLE)
-        leave_idle(block, BLOCK_EVICTING);
+        heap_begin_eviction(block);
     else if (block->state != BLOCK_EVICTING)
-        count_live(block, -1);
+        count(block, -1, 0);
     if (block->chunk)
         chunk_leave(block);
     count_reserved(block, -1);
@@ -269,12 +257,15 @@ struct victim heap_victim(const struct heap *heap, struct demand demand)
 
 void heap_begin_eviction(struct block *block)
 {
-    leave_idle(block, BLOCK_EVICTING);
+    pool_remove(block);
+    block->state = BLOCK_EVICTING;
+    count(block, 0, -1);
 }
 
 void heap_end_eviction(struct victim victim, bool gone)
 {
     if (!gone) {
+        count(victim.block, 0, 1);
         enter_idle(victim.block, 0);
         return;
     }

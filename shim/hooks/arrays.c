@@ -11,18 +11,14 @@ CUresult cuArrayCreate_v2(CUarray *array, const CUDA_ARRAY_DESCRIPTOR *shape)
         flat = (CUDA_ARRAY3D_DESCRIPTOR){shape->Width,  shape->Height,      0,
                                          shape->Format, shape->NumChannels, 0};
     struct allocation a = allocation_of(&call, KIND_ARRAY, array_bytes(&flat, 1), array);
-    while (allocation_pending(&a))
-        a.result = driver()->cuArrayCreate_v2(array, shape);
-    return a.result;
+    return ALLOCATE(a, driver()->cuArrayCreate_v2(array, shape));
 }
 
 CUresult cuArray3DCreate_v2(CUarray *array, const CUDA_ARRAY3D_DESCRIPTOR *shape)
 {
     ENTER_HOOK();
     struct allocation a = allocation_of(&call, KIND_ARRAY, array_bytes(shape, 1), array);
-    while (allocation_pending(&a))
-        a.result = driver()->cuArray3DCreate_v2(array, shape);
-    return a.result;
+    return ALLOCATE(a, driver()->cuArray3DCreate_v2(array, shape));
 }
 
 CUresult cuMipmappedArrayCreate(CUmipmappedArray *array, const CUDA_ARRAY3D_DESCRIPTOR *shape,
@@ -30,25 +26,19 @@ CUresult cuMipmappedArrayCreate(CUmipmappedArray *array, const CUDA_ARRAY3D_DESC
 {
     ENTER_HOOK();
     struct allocation a = allocation_of(&call, KIND_ARRAY, array_bytes(shape, levels), array);
-    while (allocation_pending(&a))
-        a.result = driver()->cuMipmappedArrayCreate(array, shape, levels);
-    return a.result;
+    return ALLOCATE(a, driver()->cuMipmappedArrayCreate(array, shape, levels));
 }
 
 CUresult cuArrayDestroy(CUarray array)
 {
     ENTER_HOOK();
     struct release r = release_of(&call, KIND_BIT(KIND_ARRAY), (uintptr_t)array);
-    while (release_pending(&r))
-        r.result = driver()->cuArrayDestroy(array);
-    return r.result;
+    return RELEASE(r, driver()->cuArrayDestroy(array));
 }
 
 CUresult cuMipmappedArrayDestroy(CUmipmappedArray array)
 {
     ENTER_HOOK();
     struct release r = release_of(&call, KIND_BIT(KIND_ARRAY), (uintptr_t)array);
-    while (release_pending(&r))
-        r.result = driver()->cuMipmappedArrayDestroy(array);
-    return r.result;
+    return RELEASE(r, driver()->cuMipmappedArrayDestroy(array));
 }

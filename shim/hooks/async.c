@@ -16,33 +16,29 @@ static struct allocation ordered_on(CUstream stream, const struct call *call, si
 }
 
 /* The stream or the pool decides the device, which need not be the current one. */
-static void settle(struct allocation *a, CUresult result)
+static CUresult settle(struct allocation *a, CUresult result)
 {
     int device;
-    a->result = result;
     if (result == CUDA_SUCCESS && a->call->active && contexts_span_devices() &&
         driver()->cuPointerGetAttribute(&device, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
                                         *(CUdeviceptr *)a->request.out) == CUDA_SUCCESS &&
         session_open_device(device))
         a->device = device;
+    return result;
 }
 
 CUresult cuMemAllocAsync(CUdeviceptr *address, size_t bytes, CUstream stream)
 {
     ENTER_HOOK();
     struct allocation a = ordered_on(stream, &call, bytes, address);
-    while (allocation_pending(&a))
-        settle(&a, driver()->cuMemAllocAsync(address, bytes, stream));
-    return a.result;
+    return ALLOCATE(a, settle(&a, driver()->cuMemAllocAsync(address, bytes, stream)));
 }
 
 CUresult cuMemAllocAsync_ptsz(CUdeviceptr *address, size_t bytes, CUstream stream)
 {
     ENTER_HOOK();
     struct allocation a = ordered_on(per_thread(stream), &call, bytes, address);
-    while (allocation_pending(&a))
-        settle(&a, driver()->cuMemAllocAsync_ptsz(address, bytes, stream));
-    return a.result;
+    return ALLOCATE(a, settle(&a, driver()->cuMemAllocAsync_ptsz(address, bytes, stream)));
 }
 
 CUresult cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t bytes, CUmemoryPool pool,
@@ -50,9 +46,7 @@ CUresult cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t bytes, CUmemoryPoo
 {
     ENTER_HOOK();
     struct allocation a = ordered_on(stream, &call, bytes, address);
-    while (allocation_pending(&a))
-        settle(&a, driver()->cuMemAllocFromPoolAsync(address, bytes, pool, stream));
-    return a.result;
+    return ALLOCATE(a, settle(&a, driver()->cuMemAllocFromPoolAsync(address, bytes, pool, stream)));
 }
 
 CUresult cuMemAllocFromPoolAsync_ptsz(CUdeviceptr *address, size_t bytes, CUmemoryPool pool,
@@ -60,9 +54,8 @@ CUresult cuMemAllocFromPoolAsync_ptsz(CUdeviceptr *address, size_t bytes, CUmemo
 {
     ENTER_HOOK();
     struct allocation a = ordered_on(per_thread(stream), &call, bytes, address);
-    while (allocation_pending(&a))
-        settle(&a, driver()->cuMemAllocFromPoolAsync_ptsz(address, bytes, pool, stream));
-    return a.result;
+    return ALLOCATE(
+        a, settle(&a, driver()->cuMemAllocFromPoolAsync_ptsz(address, bytes, pool, stream)));
 }
 
 static CUresult free_on(CUstream stream, const struct call *call,
@@ -71,9 +64,7 @@ static CUresult free_on(CUstream stream, const struct call *call,
     struct release r = release_of(call, DEVICE_POINTER_KINDS, address);
     r.stream = stream;
     r.stream_ordered = true;
-    while (release_pending(&r))
-        r.result = forward(r.address, stream);
-    return r.result;
+    return RELEASE(r, forward(r.address, stream));
 }
 
 CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream)

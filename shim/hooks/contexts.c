@@ -58,60 +58,60 @@ CUresult cuCtxAttach(CUcontext *context, unsigned flags)
     return result;
 }
 
+static CUresult end_context(const struct call *call, enum ending ending,
+                            CUresult (*forward)(CUcontext), CUcontext handle)
+{
+    struct context *context = call->active ? context_before_ending(ending, handle, 0) : NULL;
+    return context_after_ending(context, ending, forward(handle));
+}
+
+static CUresult end_primary(const struct call *call, enum ending ending,
+                            CUresult (*forward)(CUdevice), CUdevice device)
+{
+    struct context *context = call->active ? context_before_ending(ending, NULL, device) : NULL;
+    return context_after_ending(context, ending, forward(device));
+}
+
 CUresult cuCtxDetach(CUcontext handle)
 {
     ENTER_HOOK();
-    struct context *context = call.active ? context_before_ending(ENDING_DETACH, handle, 0) : NULL;
-    return context_after_ending(context, ENDING_DETACH, driver()->cuCtxDetach(handle));
+    return end_context(&call, ENDING_DETACH, driver()->cuCtxDetach, handle);
 }
 
 CUresult cuCtxDestroy(CUcontext handle)
 {
     ENTER_HOOK();
-    struct context *context = call.active ? context_before_ending(ENDING_DESTROY, handle, 0) : NULL;
-    return context_after_ending(context, ENDING_DESTROY, driver()->cuCtxDestroy(handle));
+    return end_context(&call, ENDING_DESTROY, driver()->cuCtxDestroy, handle);
 }
 
 CUresult cuCtxDestroy_v2(CUcontext handle)
 {
     ENTER_HOOK();
-    struct context *context = call.active ? context_before_ending(ENDING_DESTROY, handle, 0) : NULL;
-    return context_after_ending(context, ENDING_DESTROY, driver()->cuCtxDestroy_v2(handle));
+    return end_context(&call, ENDING_DESTROY, driver()->cuCtxDestroy_v2, handle);
 }
 
 CUresult cuDevicePrimaryCtxRelease(CUdevice device)
 {
     ENTER_HOOK();
-    struct context *context =
-        call.active ? context_before_ending(ENDING_RELEASE, NULL, device) : NULL;
-    return context_after_ending(context, ENDING_RELEASE,
-                                driver()->cuDevicePrimaryCtxRelease(device));
+    return end_primary(&call, ENDING_RELEASE, driver()->cuDevicePrimaryCtxRelease, device);
 }
 
 CUresult cuDevicePrimaryCtxRelease_v2(CUdevice device)
 {
     ENTER_HOOK();
-    struct context *context =
-        call.active ? context_before_ending(ENDING_RELEASE, NULL, device) : NULL;
-    return context_after_ending(context, ENDING_RELEASE,
-                                driver()->cuDevicePrimaryCtxRelease_v2(device));
+    return end_primary(&call, ENDING_RELEASE, driver()->cuDevicePrimaryCtxRelease_v2, device);
 }
 
 CUresult cuDevicePrimaryCtxReset(CUdevice device)
 {
     ENTER_HOOK();
-    struct context *context =
-        call.active ? context_before_ending(ENDING_RESET, NULL, device) : NULL;
-    return context_after_ending(context, ENDING_RESET, driver()->cuDevicePrimaryCtxReset(device));
+    return end_primary(&call, ENDING_RESET, driver()->cuDevicePrimaryCtxReset, device);
 }
 
 CUresult cuDevicePrimaryCtxReset_v2(CUdevice device)
 {
     ENTER_HOOK();
-    struct context *context =
-        call.active ? context_before_ending(ENDING_RESET, NULL, device) : NULL;
-    return context_after_ending(context, ENDING_RESET,
-                                driver()->cuDevicePrimaryCtxReset_v2(device));
+    return end_primary(&call, ENDING_RESET, driver()->cuDevicePrimaryCtxReset_v2, device);
 }
 
 CUresult cuCtxEnablePeerAccess(CUcontext peer, unsigned flags)

@@ -10,9 +10,7 @@ HOT_HOOK CUresult cuMemAlloc_v2(CUdeviceptr *address, size_t bytes)
 {
     ENTER_HOOK();
     struct allocation a = allocation_of(&call, KIND_DEVICE, bytes, address);
-    while (allocation_pending(&a))
-        a.result = driver()->cuMemAlloc_v2(address, a.capacity);
-    return a.result;
+    return ALLOCATE(a, driver()->cuMemAlloc_v2(address, a.capacity));
 }
 
 static size_t area(size_t row_bytes, size_t height)
@@ -34,9 +32,7 @@ CUresult cuMemAllocPitch_v2(CUdeviceptr *address, size_t *pitch, size_t width, s
     size_t bytes = area(known_pitch ? known_pitch : likely_pitch, height);
     struct allocation a = allocation_of(&call, KIND_DEVICE, bytes, address);
     if (known_pitch && bytes != SIZE_MAX) {
-        while (allocation_pending(&a))
-            a.result = driver()->cuMemAlloc_v2(address, a.capacity);
-        if (a.result == CUDA_SUCCESS)
+        if (ALLOCATE(a, driver()->cuMemAlloc_v2(address, a.capacity)) == CUDA_SUCCESS)
             *pitch = known_pitch;
         return a.result;
     }
@@ -55,16 +51,12 @@ CUresult cuMemAllocManaged(CUdeviceptr *address, size_t bytes, unsigned flags)
 {
     ENTER_HOOK();
     struct allocation a = allocation_of(&call, KIND_MANAGED, bytes, address);
-    while (allocation_pending(&a))
-        a.result = driver()->cuMemAllocManaged(address, bytes, flags);
-    return a.result;
+    return ALLOCATE(a, driver()->cuMemAllocManaged(address, bytes, flags));
 }
 
 HOT_HOOK CUresult cuMemFree_v2(CUdeviceptr address)
 {
     ENTER_HOOK();
     struct release r = release_of(&call, DEVICE_POINTER_KINDS, address);
-    while (release_pending(&r))
-        r.result = driver()->cuMemFree_v2(r.address);
-    return r.result;
+    return RELEASE(r, driver()->cuMemFree_v2(r.address));
 }

@@ -7,27 +7,21 @@ CUresult cuMemHostAlloc(void **address, size_t bytes, unsigned flags)
     ENTER_HOOK();
     struct allocation a = allocation_of(&call, KIND_PINNED, bytes, address);
     a.request.flags = flags;
-    while (allocation_pending(&a))
-        a.result = driver()->cuMemHostAlloc(address, a.capacity, flags);
-    return a.result;
+    return ALLOCATE(a, driver()->cuMemHostAlloc(address, a.capacity, flags));
 }
 
 CUresult cuMemAllocHost_v2(void **address, size_t bytes)
 {
     ENTER_HOOK();
     struct allocation a = allocation_of(&call, KIND_PINNED, bytes, address);
-    while (allocation_pending(&a))
-        a.result = driver()->cuMemAllocHost_v2(address, a.capacity);
-    return a.result;
+    return ALLOCATE(a, driver()->cuMemAllocHost_v2(address, a.capacity));
 }
 
 CUresult cuMemFreeHost(void *address)
 {
     ENTER_HOOK();
     struct release r = release_of(&call, KIND_BIT(KIND_PINNED), (uintptr_t)address);
-    while (release_pending(&r))
-        r.result = driver()->cuMemFreeHost((void *)r.address);
-    return r.result;
+    return RELEASE(r, driver()->cuMemFreeHost((void *)r.address));
 }
 
 static CUresult register_range(const struct call *call, __typeof__(cuMemHostRegister) *forward,
@@ -35,9 +29,7 @@ static CUresult register_range(const struct call *call, __typeof__(cuMemHostRegi
 {
     struct allocation a = allocation_of(call, KIND_REGISTERED, bytes, &address);
     a.request.flags = flags;
-    while (allocation_pending(&a))
-        a.result = forward(address, bytes, flags);
-    return a.result;
+    return ALLOCATE(a, forward(address, bytes, flags));
 }
 
 CUresult cuMemHostRegister(void *address, size_t bytes, unsigned flags)
@@ -56,7 +48,5 @@ CUresult cuMemHostUnregister(void *address)
 {
     ENTER_HOOK();
     struct release r = release_of(&call, KIND_BIT(KIND_REGISTERED), (uintptr_t)address);
-    while (release_pending(&r))
-        r.result = driver()->cuMemHostUnregister((void *)r.address);
-    return r.result;
+    return RELEASE(r, driver()->cuMemHostUnregister((void *)r.address));
 }

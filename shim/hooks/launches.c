@@ -4,12 +4,15 @@
 #include "shim/cuda/gate.h"
 #include "tracker/progress.h"
 
+#define ENTER_LAUNCH()                                                                             \
+    ENTER_GATED_HOOK();                                                                            \
+    progress_count_call()
+
 CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                         unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
                         CUstream stream, void **parameters, void **extra)
 {
-    ENTER_GATED_HOOK();
-    progress_count_call();
+    ENTER_LAUNCH();
     return WITH_RETRY(driver()->cuLaunchKernel(function, grid_x, grid_y, grid_z, block_x, block_y,
                                                block_z, shared_bytes, stream, parameters, extra));
 }
@@ -19,8 +22,7 @@ CUresult cuLaunchKernel_ptsz(CUfunction function, unsigned grid_x, unsigned grid
                              unsigned shared_bytes, CUstream stream, void **parameters,
                              void **extra)
 {
-    ENTER_GATED_HOOK();
-    progress_count_call();
+    ENTER_LAUNCH();
     return WITH_RETRY(driver()->cuLaunchKernel_ptsz(function, grid_x, grid_y, grid_z, block_x,
                                                     block_y, block_z, shared_bytes, stream,
                                                     parameters, extra));
@@ -29,16 +31,14 @@ CUresult cuLaunchKernel_ptsz(CUfunction function, unsigned grid_x, unsigned grid
 CUresult cuLaunchKernelEx(const CUlaunchConfig *configuration, CUfunction function,
                           void **parameters, void **extra)
 {
-    ENTER_GATED_HOOK();
-    progress_count_call();
+    ENTER_LAUNCH();
     return WITH_RETRY(driver()->cuLaunchKernelEx(configuration, function, parameters, extra));
 }
 
 CUresult cuLaunchKernelEx_ptsz(const CUlaunchConfig *configuration, CUfunction function,
                                void **parameters, void **extra)
 {
-    ENTER_GATED_HOOK();
-    progress_count_call();
+    ENTER_LAUNCH();
     return WITH_RETRY(driver()->cuLaunchKernelEx_ptsz(configuration, function, parameters, extra));
 }
 
@@ -47,8 +47,7 @@ CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned grid_x, unsigne
                                    unsigned block_z, unsigned shared_bytes, CUstream stream,
                                    void **parameters)
 {
-    ENTER_GATED_HOOK();
-    progress_count_call();
+    ENTER_LAUNCH();
     return WITH_RETRY(driver()->cuLaunchCooperativeKernel(function, grid_x, grid_y, grid_z, block_x,
                                                           block_y, block_z, shared_bytes, stream,
                                                           parameters));
@@ -59,8 +58,7 @@ CUresult cuLaunchCooperativeKernel_ptsz(CUfunction function, unsigned grid_x, un
                                         unsigned block_z, unsigned shared_bytes, CUstream stream,
                                         void **parameters)
 {
-    ENTER_GATED_HOOK();
-    progress_count_call();
+    ENTER_LAUNCH();
     return WITH_RETRY(driver()->cuLaunchCooperativeKernel_ptsz(function, grid_x, grid_y, grid_z,
                                                                block_x, block_y, block_z,
                                                                shared_bytes, stream, parameters));
@@ -68,15 +66,13 @@ CUresult cuLaunchCooperativeKernel_ptsz(CUfunction function, unsigned grid_x, un
 
 CUresult cuGraphLaunch(CUgraphExec graph, CUstream stream)
 {
-    ENTER_GATED_HOOK();
-    progress_count_call();
+    ENTER_LAUNCH();
     return WITH_RETRY(driver()->cuGraphLaunch(graph, stream));
 }
 
 CUresult cuGraphLaunch_ptsz(CUgraphExec graph, CUstream stream)
 {
-    ENTER_GATED_HOOK();
-    progress_count_call();
+    ENTER_LAUNCH();
     return WITH_RETRY(driver()->cuGraphLaunch_ptsz(graph, stream));
 }
 

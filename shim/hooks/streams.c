@@ -64,35 +64,32 @@ CUresult cuEventDestroy_v2(CUevent event)
     return driver()->cuEventDestroy_v2(event);
 }
 
+#define BEGIN_CAPTURE(stream, driver_call)                                                         \
+    (graph_capture_before_begin(&call, stream),                                                    \
+     graph_capture_after_begin(&call, stream, driver_call))
+
 CUresult cuStreamBeginCapture(CUstream stream)
 {
     ENTER_HOOK();
-    graph_capture_before_begin(&call, stream);
-    return graph_capture_after_begin(&call, stream, driver()->cuStreamBeginCapture(stream));
+    return BEGIN_CAPTURE(stream, driver()->cuStreamBeginCapture(stream));
 }
 
 CUresult cuStreamBeginCapture_ptsz(CUstream stream)
 {
     ENTER_HOOK();
-    graph_capture_before_begin(&call, per_thread(stream));
-    return graph_capture_after_begin(&call, per_thread(stream),
-                                     driver()->cuStreamBeginCapture_ptsz(stream));
+    return BEGIN_CAPTURE(per_thread(stream), driver()->cuStreamBeginCapture_ptsz(stream));
 }
 
 CUresult cuStreamBeginCapture_v2(CUstream stream, CUstreamCaptureMode mode)
 {
     ENTER_HOOK();
-    graph_capture_before_begin(&call, stream);
-    return graph_capture_after_begin(&call, stream,
-                                     driver()->cuStreamBeginCapture_v2(stream, mode));
+    return BEGIN_CAPTURE(stream, driver()->cuStreamBeginCapture_v2(stream, mode));
 }
 
 CUresult cuStreamBeginCapture_v2_ptsz(CUstream stream, CUstreamCaptureMode mode)
 {
     ENTER_HOOK();
-    graph_capture_before_begin(&call, per_thread(stream));
-    return graph_capture_after_begin(&call, per_thread(stream),
-                                     driver()->cuStreamBeginCapture_v2_ptsz(stream, mode));
+    return BEGIN_CAPTURE(per_thread(stream), driver()->cuStreamBeginCapture_v2_ptsz(stream, mode));
 }
 
 CUresult cuStreamBeginCaptureToGraph(CUstream stream, CUgraph graph,
@@ -100,10 +97,8 @@ CUresult cuStreamBeginCaptureToGraph(CUstream stream, CUgraph graph,
                                      size_t count, CUstreamCaptureMode mode)
 {
     ENTER_HOOK();
-    graph_capture_before_begin(&call, stream);
-    return graph_capture_after_begin(
-        &call, stream,
-        driver()->cuStreamBeginCaptureToGraph(stream, graph, dependencies, edges, count, mode));
+    return BEGIN_CAPTURE(stream, driver()->cuStreamBeginCaptureToGraph(stream, graph, dependencies,
+                                                                       edges, count, mode));
 }
 
 CUresult cuStreamBeginCaptureToGraph_ptsz(CUstream stream, CUgraph graph,
@@ -112,10 +107,8 @@ CUresult cuStreamBeginCaptureToGraph_ptsz(CUstream stream, CUgraph graph,
                                           CUstreamCaptureMode mode)
 {
     ENTER_HOOK();
-    graph_capture_before_begin(&call, per_thread(stream));
-    return graph_capture_after_begin(&call, per_thread(stream),
-                                     driver()->cuStreamBeginCaptureToGraph_ptsz(
-                                         stream, graph, dependencies, edges, count, mode));
+    return BEGIN_CAPTURE(per_thread(stream), driver()->cuStreamBeginCaptureToGraph_ptsz(
+                                                 stream, graph, dependencies, edges, count, mode));
 }
 
 /* Some errors end the capture and some do not, so the driver is asked. */

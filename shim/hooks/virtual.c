@@ -14,9 +14,7 @@ CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t bytes,
         a.role = a.device_chosen ? HEAP_DEVICE : HEAP_HOST;
         a.device = properties->location.id;
     }
-    while (allocation_pending(&a))
-        a.result = driver()->cuMemCreate(handle, bytes, properties, flags);
-    return a.result;
+    return ALLOCATE(a, driver()->cuMemCreate(handle, bytes, properties, flags));
 }
 
 CUresult cuMemRetainAllocationHandle(CUmemGenericAllocationHandle *handle, void *address)

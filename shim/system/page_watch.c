@@ -3,17 +3,29 @@
 #include "shim/system/files.h"
 #include "shim/system/lock.h"
 #include "shim/system/process.h"
-#include "shim/system/userfaultfd.h"
 #include "shim/system/worker.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/userfaultfd.h>
 #include <poll.h>
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+/* What the oldest kernel headers that the project builds with lack. */
+#ifndef UFFD_USER_MODE_ONLY
+#define UFFD_USER_MODE_ONLY 1
+#endif
+#ifndef UFFDIO_WRITEPROTECT
+struct uffdio_writeprotect {
+    struct uffdio_range range;
+    __u64 mode;
+};
+#define UFFDIO_WRITEPROTECT _IOWR(UFFDIO, 0x06, struct uffdio_writeprotect)
+#endif
 
 /* Whole pages; free while `end` is 0. The watcher reads these without the lock. */
 struct slot {

@@ -1,7 +1,7 @@
 /* A bump allocator over a list of chunks; see arena.h. */
 #include "tools/base/arena.h"
 
-#include "tools/base/utf8.h"
+#include "tracker/utf8.h"
 
 #include <stdalign.h>
 #include <stdarg.h>

@@ -2,7 +2,7 @@
 
 #include "tools/base/arena.h"
 #include "tools/base/format.h"
-#include "tools/base/utf8.h"
+#include "tracker/utf8.h"
 
 #include <errno.h>
 #include <stdarg.h>

@@ -1,5 +1,8 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX /manual.c$)
+foreach(module clock files lock page_watch process worker) # for the doctor
+  list(APPEND sources ${PROJECT_SOURCE_DIR}/shim/system/${module}.c)
+endforeach()
 add_executable(cupool_command ${sources})
 target_link_libraries(cupool_command PRIVATE
   cupool_replay cupool_report cuda_header Threads::Threads ${CMAKE_DL_LIBS})

@@ -1,6 +1,6 @@
 #include "tools/report/read/suppressions.h"
 
-#include "tools/base/utf8.h"
+#include "tracker/utf8.h"
 
 #include <stdlib.h>
 #include <string.h>

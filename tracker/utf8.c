@@ -1,4 +1,4 @@
-#include "tools/base/utf8.h"
+#include "tracker/utf8.h"
 
 size_t utf8_decode(const char *text, uint32_t *character)
 {

@@ -4,7 +4,7 @@
 source "$(dirname "$0")/common.sh"
 
 # One for each encoding of line tables and each big change to the interpreter's frames.
-PYTHON_VERSIONS=(3.9 3.10 3.12 3.13 3.14)
+PYTHON_VERSIONS=(3.9 3.10 3.12 3.13 3.14 3.15)
 
 other_pythons() {
     local version prefix
@@ -36,11 +36,15 @@ installs_after_the_demo() {
 need_test_tools
 need_apt chromium=chromium go=golang-go clang++=clang libjemalloc2
 TEST_PYTHONS=${TEST_PYTHONS:-$(other_pythons | paste -sd:)}
-export TEST_PYTHONS
+[[ -d .deps/newest ]] || quietly "$VENV/bin/python" -m pip install --no-deps --target .deps/newest \
+    libucx-cu13==1.22.0 'nvidia-cuda-runtime==13.5.*'
+export TEST_PYTHONS TEST_UCX=$PWD/.deps/newest/libucx/lib
 
 configure "$BUILD" -DCUPOOL_WERROR=ON
 check tests tools/test.sh --all
 TEST_RELEASE=1 check release run_tests "$BUILD" tests/e2e tests/stress -m "not slow"
+TEST_CUDA_HEADER=$PWD/.deps/newest/nvidia/cu13/include check header \
+    env TEST_BUILD="$BUILD" "$VENV/bin/python" -m pytest -q tests/e2e/test_newer_cuda.py -k header
 check demo demo_names_its_leak
 check install installs_after_the_demo
 finish

@@ -1,10 +1,12 @@
 /* The library's load, and the ways in which a process ends: exit, _exit and quick_exit. */
 #include "shim/cuda/call.h"
 #include "shim/cuda/ledger.h"
+#include "shim/cuda/session.h"
 #include "shim/output/identity.h"
 #include "shim/output/log.h"
 #include "shim/output/recorder.h"
 #include "shim/system/dlsym.h"
+#include "shim/system/exit.h"
 #include "shim/system/process.h"
 #include "shim/system/worker.h"
 
@@ -14,6 +16,7 @@
 #include <unistd.h>
 
 static void (*next_exit)(int status);
+static int exit_status;
 
 /* A child of vfork or of a raw clone shares or copies this state without the fork handlers. */
 static bool is_tracking_in(enum session_state state)
@@ -21,11 +24,13 @@ static bool is_tracking_in(enum session_state state)
     return session_state == state && settings.tracking && identity.process.pid == getpid();
 }
 
-static void save_last_capture(void)
+static void report_before_dying(void)
 {
     witness_forget();
-    if (is_tracking_in(SESSION_RUNNING) && !(inside_hook && ledger_is_stuck()))
-        recorder_save_before_dying();
+    if (is_tracking_in(SESSION_RUNNING) &&
+        ((inside_hook && ledger_is_stuck()) || !recorder_finish_before_dying()))
+        log_line("no report, as the process ended in the middle of a call; `cupool report` reads "
+                 "the last capture");
 }
 
 static void report_unseen_use(void)
@@ -37,26 +42,30 @@ static void report_unseen_use(void)
              "nothing to report. A library loaded with RTLD_DEEPBIND or dlmopen gets past it.");
 }
 
+static void report_at_exit(void)
+{
+    int wanted = settings.options.leak_exit_code;
+    struct exit_statuses statuses = {exit_status,
+                                     exit_status == 0 && wanted ? wanted : exit_status};
+    inside_hook = true;
+    exit_report_under_way = true;
+    bool leaked = recorder_finish(statuses);
+    if (leaked && statuses.leaked != exit_status)
+        _exit(statuses.leaked);
+    exit_report_under_way = false;
+}
+
 /* Registered before the loader's own handler, and so run after every library's destructors. */
 static void after_destructors(int status, void *unused)
 {
     (void)unused;
+    exit_status = status & 0xFF;
     if (is_tracking_in(SESSION_WAITING))
         report_unseen_use();
-    if (!is_tracking_in(SESSION_RUNNING))
-        return;
-    if (inside_hook) { /* a signal handler called exit, and this thread may hold our locks */
-        save_last_capture();
-        log_line("exit was called from a signal handler; `cupool report` reads the capture");
-        return;
-    }
-    inside_hook = true;
-    exit_report_under_way = true;
-    bool leaked = recorder_finish();
-    exit_report_under_way = false;
-    /* A nested exit runs the remaining handlers and flushes stdio, which _exit would lose. */
-    if (leaked && (status & 0xFF) == 0 && settings.options.leak_exit_code)
-        exit(settings.options.leak_exit_code);
+    if (inside_hook) /* a signal handler called exit, and this thread may hold our locks */
+        report_before_dying();
+    else if (is_tracking_in(SESSION_RUNNING))
+        exit_run_last(report_at_exit);
 }
 
 __attribute__((constructor)) static void load(void)
@@ -64,15 +73,17 @@ __attribute__((constructor)) static void load(void)
     int saved_errno = errno;
     next_exit = real_dlsym(RTLD_NEXT, "_exit");
     on_exit(after_destructors, NULL);
-    at_quick_exit(save_last_capture);
-    if (session_is_on())
+    at_quick_exit(report_before_dying);
+    if (session_is_on()) {
+        session_watch_forks();
         workers_watch_main_thread();
+    }
     errno = saved_errno;
 }
 
 __attribute__((visibility("default"))) void _exit(int status)
 {
-    save_last_capture();
+    report_before_dying();
     if (next_exit)
         next_exit(status);
     for (;;)

@@ -31,3 +31,6 @@ add_subdirectory(unit)
 add_subdirectory(programs)
 add_subdirectory(stress)
 add_subdirectory(bench)
+
+# For the test that reads the header.
+file(WRITE ${PROJECT_BINARY_DIR}/tests/cuda_include_dir "${CUDA_INCLUDE_DIR}")

@@ -28,7 +28,8 @@ struct event_log {
 };
 
 /* Merges the event with its like, and sets its count. An invalid free of a block that was freed
- * lately becomes a double free. Returns the event's index, or -1 if the log is full. */
+ * lately becomes a double free, and a use after free gets its free. Returns the event's index, or
+ * -1 if the log is full. */
 int events_record(struct event *event);
 
 /* Remembers how a block ended, for as long as no other address takes its slot. */

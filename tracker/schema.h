@@ -40,7 +40,9 @@ enum kind_trait {
     EVENT(INVALID_FREE, invalid_free, "invalid free", "free called at", "allocated at")            \
     EVENT(FAILED_FREE, failed_free, "failed free", "free called at", "allocated at")               \
     EVENT(ALREADY_REGISTERED, already_registered, "already registered", "registered again at",     \
-          "first registered at")
+          "first registered at")                                                                   \
+    EVENT(USE_AFTER_FREE, use_after_free, "use after free", "used at", "allocated at")             \
+    EVENT(OVERFLOW, overflow, "write or read past the end", "used at", "allocated at")
 
 #define OBJECT_TYPES(OBJECT)                                                                       \
     OBJECT(CONTEXT, contexts) OBJECT(STREAM, streams) OBJECT(EVENT, events) OBJECT(MODULE, modules)
@@ -89,6 +91,9 @@ enum event_type { EVENT_TYPES(EVENT_ID) EVENT_TYPE_COUNT };
 enum object_type { OBJECT_TYPES(OBJECT_ID) OBJECT_TYPE_COUNT };
 
 // clang-format on
+
+/* Added to the Flags of a trace's row. */
+#define TRACE_FOR_FRAMEWORK 256U
 
 enum trace_action { TRACE_ALLOCATE, TRACE_FREE, TRACE_FAILURE, TRACE_RECLAIM };
 

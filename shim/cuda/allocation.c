@@ -1,6 +1,7 @@
 #include "shim/cuda/allocation.h"
 
 #include "shim/cuda/fill.h"
+#include "shim/cuda/frameworks.h"
 #include "shim/cuda/incidents.h"
 #include "shim/cuda/kind_registered.h"
 #include "shim/cuda/session.h"
@@ -28,6 +29,13 @@ static struct block *take_idle(const struct allocation *a, struct cache *cache)
     return block;
 }
 
+static void note_taker(struct block *block, bool for_framework)
+{
+    block->for_framework = false;
+    if (for_framework && block->pooled)
+        heap_framework_takes(block, eviction_clock());
+}
+
 static bool serve_from_cache(struct allocation *a)
 {
     /* The clock is started by the thread that opens the first context. */
@@ -40,10 +48,12 @@ static bool serve_from_cache(struct allocation *a)
     struct block *block =
         context_can_cache(context) ? take_idle(a, context->caches[a->role]) : NULL;
     uint64_t address = block ? block->address : 0;
-    if (block)
+    if (block) {
+        note_taker(block, a->stack ? a->for_framework : block->for_framework);
         ledger_reused(block, &record);
-    else if (!a->device_chosen)
+    } else if (!a->device_chosen) {
         a->device = context ? context->device : -1;
+    }
     ledger_unlock();
     if (!block)
         return false;
@@ -118,9 +128,11 @@ __attribute__((noinline)) static bool prepare_miss(struct allocation *a)
     if (a->device < 0 && !a->device_chosen)
         a->device = driver_current_device();
     if (a->device < 0 && a->role != heap_role_of(a->request.kind))
-        a->device = 0; /* virtual memory on the host needs no context */
+        a->device = 0; /* memory on the host needs no context */
     if (!session_open_device(a->device))
         return true;
+    if (!settings.tracking) /* beside a miss, a stack costs nothing */
+        a->for_framework = stack_is_of_framework(stack_walk(a->call->origin));
     a->record = malloc(sizeof *a->record);
     if (!reserve(a)) {
         free(a->record);
@@ -149,6 +161,7 @@ static bool begin(struct allocation *a)
      * error, in a host callback. */
     a->context_id = driver_context_id(NULL);
     a->stack = call_stack(a->call);
+    a->for_framework = a->stack && stack_is_of_framework(a->stack);
     return !serve_from_cache(a) && prepare_miss(a);
 }
 
@@ -169,6 +182,7 @@ static bool add_block(struct allocation *a, const struct call_record *record)
     if (kind_of(block->kind)->adopt)
         kind_of(block->kind)->adopt(block, &a->request);
     heap_add(cache, block, a->capacity, a->cacheable);
+    note_taker(block, a->for_framework);
     if (!ledger_add(block, a->cacheable ? CACHE_MISS : CACHE_BYPASSED, record))
         return false;
     if (owned && !context) /* another thread ended it meanwhile */
@@ -202,21 +216,41 @@ static void finish(struct allocation *a)
     recorder_note_allocation();
 }
 
-/* True if a second try, with the caches empty and at the exact size, may fare better. */
+static bool flush_may_help(const struct allocation *a, int device)
+{
+    if (device == CUPOOL_ALL)
+        return true;
+    bool measurable = driver_current_device() == device;
+    if (measurable)
+        device_sample(device);
+    ledger_lock();
+    bool helps = measurable ? heap_flush_may_help(a->charged, a->request.kind, a->request.bytes)
+                            : a->request.bytes <= a->charged->limits.total;
+    ledger_unlock();
+    return helps;
+}
+
+/* True if another try may fare better: at the exact size, and then with the caches empty. A flush
+ * waits for the GPU, which the bare call would not, so it comes last and only if it can help. */
 static bool prepare_retry(struct allocation *a)
 {
     enum memory_kind kind = a->request.kind;
-    bool device_known = a->role == HEAP_DEVICE && kind != KIND_MANAGED && kind != KIND_ASYNC;
-    if (a->result != CUDA_ERROR_OUT_OF_MEMORY || !settings.caching ||
-        (device_known && a->request.bytes > a->charged->limits.total))
+    if (a->result != CUDA_ERROR_OUT_OF_MEMORY || !settings.caching)
         return false;
     bool rounded_up = a->capacity > driver_size(a->request.bytes);
-    flush_begin(device_known ? a->device : CUPOOL_ALL);
-    if (!rounded_up && ledger_returns() == a->returns_before) {
+    bool device_known = a->role == HEAP_DEVICE && !kind_is(kind, MIGRATES) &&
+                        !(kind == KIND_ASYNC && contexts_span_devices());
+    int device = device_known ? a->device : CUPOOL_ALL;
+    a->capacity = a->request.bytes;
+    if (rounded_up)
+        return true;
+    if (!flush_may_help(a, device))
+        return false;
+    flush_begin(device);
+    if (ledger_returns() == a->returns_before) {
         flush_end();
         return false;
     }
-    a->capacity = a->request.bytes;
     a->stage = ALLOCATION_RETRIED;
     return true;
 }

@@ -1,5 +1,5 @@
 /* An allocation of any kind, from the cache or the driver. The driver's call is left
- * out after a hit, and made twice if the first try finds no memory.
+ * out after a hit, and made again if the first try finds no memory.
  *
  *     struct allocation a = allocation_of(&call, KIND_DEVICE, bytes, address);
  *     return ALLOCATE(a, driver()->cuMemAlloc_v2(address, a.capacity)); */
@@ -23,7 +23,7 @@ struct allocation {
 
     /* Private. */
     enum { ALLOCATION_NEW, ALLOCATION_FORWARDED, ALLOCATION_ASKED, ALLOCATION_RETRIED } stage;
-    bool cacheable;
+    bool cacheable, for_framework;
     unsigned long long context_id; /* 0 if the context is unknown */
     struct block *record;
     struct heap *charged;

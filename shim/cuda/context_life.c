@@ -4,8 +4,18 @@
 #include "shim/cuda/graph_capture.h"
 #include "shim/cuda/objects.h"
 #include "shim/cuda/session.h"
+#include "shim/cuda/unknown_calls.h"
+#include "shim/cuda/waits.h"
 
 #include <stdlib.h>
+
+static CUevent create_event(bool wanted)
+{
+    CUevent event;
+    return wanted && driver()->cuEventCreate(&event, CU_EVENT_DISABLE_TIMING) == CUDA_SUCCESS
+               ? event
+               : NULL;
+}
 
 /* The caller's own reference to the context keeps it from ending meanwhile. */
 static void create_helpers(struct context *context)
@@ -13,9 +23,8 @@ static void create_helpers(struct context *context)
     struct visit visit;
     if (!context_visit(context, &visit))
         return;
-    if (settings.caching && driver_has_fence() &&
-        driver()->cuEventCreate(&context->event, CU_EVENT_DISABLE_TIMING) != CUDA_SUCCESS)
-        context->event = NULL;
+    context->idle_event = create_event(settings.caching && driver_has_fence());
+    context->fence_event = create_event(waits_use_fences());
     if (settings.options.fill != FILL_NONE &&
         driver()->cuStreamCreate(&context->fill_stream, CU_STREAM_NON_BLOCKING) != CUDA_SUCCESS)
         context->fill_stream = NULL;
@@ -25,8 +34,10 @@ static void create_helpers(struct context *context)
 
 static void destroy_helpers(const struct context *context)
 {
-    if (context->event)
-        driver()->cuEventDestroy_v2(context->event);
+    if (context->idle_event)
+        driver()->cuEventDestroy_v2(context->idle_event);
+    if (context->fence_event)
+        driver()->cuEventDestroy_v2(context->fence_event);
     if (context->fill_stream)
         driver()->cuStreamDestroy_v2(context->fill_stream);
 }
@@ -37,6 +48,13 @@ static void close_caches(struct context *context)
         cache_close(context->caches[role]);
 }
 
+static bool add_reference(struct context *context)
+{
+    if (context)
+        context->references++;
+    return context != NULL;
+}
+
 /* False without memory, or if another thread retained the same context first. */
 static bool publish(struct context *context)
 {
@@ -45,7 +63,7 @@ static bool publish(struct context *context)
     while (role < HEAP_ROLE_COUNT &&
            (context->caches[role] = cache_open(device_heap(context->device, role), context)))
         role++;
-    bool published = role == HEAP_ROLE_COUNT && !context_by_id(context->id);
+    bool published = !add_reference(context_by_id(context->id)) && role == HEAP_ROLE_COUNT;
     if (published) {
         device_reset_growth(context->device);
         contexts_add(context);
@@ -62,26 +80,25 @@ void context_opened(CUcontext handle, int device, bool primary)
     if (!id || !session_open_device(device))
         return;
     ledger_lock();
-    bool known = context_by_id(id) != NULL;
+    bool known = add_reference(context_by_id(id));
     ledger_unlock();
     struct context *context = known ? NULL : malloc(sizeof *context);
     if (!context)
         return;
     *context = (struct context){
-        .id = id, .handle = handle, .device = device, .primary = primary, .attachments = 1};
+        .id = id, .handle = handle, .device = device, .primary = primary, .references = 1};
     create_helpers(context);
     if (!publish(context)) {
         destroy_helpers(context);
         free(context);
     }
+    unknown_calls_check_imports();
 }
 
 void context_attached(CUcontext handle)
 {
     ledger_lock();
-    struct context *context = context_by_handle(handle);
-    if (context)
-        context->attachments++;
+    add_reference(context_by_handle(handle));
     ledger_unlock();
 }
 
@@ -93,17 +110,33 @@ static struct context *primary_context(int device)
     return context;
 }
 
+static bool drops_a_reference(enum ending ending)
+{
+    return ending == ENDING_DETACH || ending == ENDING_RELEASE;
+}
+
+/* Only a call that ends the context waits for its work, so only that one may wait for holds. */
 struct context *context_before_ending(enum ending ending, CUcontext handle, int device)
 {
     ledger_lock();
     bool by_handle = ending == ENDING_DESTROY || ending == ENDING_DETACH;
     struct context *context = by_handle ? context_by_handle(handle) : primary_context(device);
+    bool last = context && (!drops_a_reference(ending) || --context->references <= 0);
     if (context)
         context->closing++;
-    while (context && context->holds)
+    while (last && context->holds)
         ledger_pause();
     ledger_unlock();
     return context;
+}
+
+/* Green contexts are unknown ones, and their memory is the primary context's. */
+static bool belongs_to(const struct block *block, const struct context *context)
+{
+    if (block->cache->context || block->cache->closed)
+        return block->cache->context == context;
+    return context->primary && block->device == context->device &&
+           !kind_is(block->kind, OUTLIVES_CONTEXT);
 }
 
 /* Its blocks went with it. */
@@ -113,7 +146,7 @@ static void forget(struct context *context, uint64_t now)
     contexts_remove(context);
     for (struct block *block = ledger_first(), *next; block; block = next) {
         next = block->hh.next;
-        if (block->cache->context == context)
+        if (belongs_to(block, context))
             ledger_lost(block, now);
     }
     close_caches(context);
@@ -150,8 +183,11 @@ CUresult context_after_ending(struct context *context, enum ending ending, CUres
     bool ended = has_ended(context, ending, result);
     uint64_t now = clock_now();
     ledger_lock();
-    if (ended && !context->primary && ending == ENDING_DETACH)
-        ended = --context->attachments == 0;
+    context->references += drops_a_reference(ending) && result != CUDA_SUCCESS;
+    if (!context->primary && ending == ENDING_DETACH)
+        ended = ended && context->references <= 0;
+    while (ended && context->holds) /* a reference was dropped out of the hooks' sight */
+        ledger_pause();
     if (ended && !context->ended)
         forget(context, now);
     if (--context->closing == 0 && context->ended)
@@ -160,4 +196,34 @@ CUresult context_after_ending(struct context *context, enum ending ending, CUres
     if (ended)
         objects_reclaim(id);
     return result;
+}
+
+/* It retains the device's primary context, which the program need not have done. */
+void green_context_opened(int device)
+{
+    CUcontext primary;
+    if (driver()->cuDevicePrimaryCtxRetain(&primary, device) != CUDA_SUCCESS)
+        return;
+    context_opened(primary, device, true);
+    driver()->cuDevicePrimaryCtxRelease_v2(device);
+}
+
+struct green_context green_context_identify(CUgreenCtx green)
+{
+    struct green_context found = {0, -1};
+    CUcontext handle;
+    if (driver()->cuCtxFromGreenCtx(&handle, green) == CUDA_SUCCESS &&
+        driver()->cuCtxPushCurrent_v2(handle) == CUDA_SUCCESS) {
+        found = (struct green_context){driver_context_id(NULL), driver_current_device()};
+        driver()->cuCtxPopCurrent_v2(&handle);
+    }
+    return found;
+}
+
+void green_context_ended(struct green_context green)
+{
+    ledger_lock();
+    graph_captures_forget(green.id);
+    ledger_unlock();
+    objects_reclaim(green.id);
 }

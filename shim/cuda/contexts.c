@@ -4,7 +4,7 @@
 
 static struct {
     struct context *first;
-    unsigned open_captures;
+    unsigned pauses;
     atomic_bool span_devices;
     struct object_counts counts;
 } contexts;
@@ -54,21 +54,41 @@ bool contexts_span_devices(void)
     return atomic_load_explicit(&contexts.span_devices, memory_order_relaxed);
 }
 
-void contexts_count_captures(int change)
+/* A wait in another context does no harm, and may be for a kernel that needs this thread's next
+ * launch. An unknown context may be a green one, which any other's wait may include. */
+static bool is_held(unsigned long long context_id)
 {
-    assert_held(LOCK_LEDGER);
-    contexts.open_captures += (unsigned)change;
+    const struct context *own = context_by_id(context_id);
+    for (const struct context *context = contexts_first(); context; context = context->next)
+        if (context->holds && (!own || context == own))
+            return true;
+    return false;
 }
 
-bool contexts_are_capturing(void)
+void contexts_pause(unsigned long long context_id)
+{
+    ledger_lock();
+    contexts.pauses++;
+    while (is_held(context_id))
+        ledger_pause();
+    ledger_unlock();
+}
+
+void contexts_resume(void)
 {
     assert_held(LOCK_LEDGER);
-    return contexts.open_captures;
+    contexts.pauses--;
+}
+
+bool contexts_are_paused(void)
+{
+    assert_held(LOCK_LEDGER);
+    return contexts.pauses;
 }
 
 bool context_can_cache(const struct context *context)
 {
-    return context && !context->closing && !context->failing && !contexts_are_capturing();
+    return context && !context->closing && !context->failing && !contexts_are_paused();
 }
 
 bool context_hold(struct context *context)

@@ -23,8 +23,9 @@ struct context {
         _Atomic uint64_t finished;
     } shared_wait;
     struct cache *caches[HEAP_ROLE_COUNT];
-    unsigned attachments;
-    CUevent event; /* for fences and idleness; NULL if the driver has no use for one */
+    int references; /* retains or attachments that the hooks saw, less their releases */
+    /* NULL where unneeded, or where the driver has no use for them. */
+    CUevent fence_event, idle_event;
     CUstream fill_stream;
 };
 
@@ -37,10 +38,12 @@ struct object_counts contexts_count(void);
 /* Without the lock: whether the process has had contexts on two devices at once. */
 bool contexts_span_devices(void);
 
-/* Counts graph captures that are open, or about to be. A wait for a context spoils its captures in
- * every mode and from every thread, so nothing is cached meanwhile. */
-void contexts_count_captures(int change);
-bool contexts_are_capturing(void);
+/* During a pause nothing is cached, and the library neither waits for a context nor asks whether it
+ * is idle: that spoils a graph capture in every mode and from every thread. Pauses nest. The first
+ * function is called without the lock, and waits for the holds on that context; with 0, on any. */
+void contexts_pause(unsigned long long context_id);
+void contexts_resume(void);
+bool contexts_are_paused(void);
 bool context_can_cache(const struct context *context);
 
 /* Around each driver call on the library's own account: keeps off the start of a graph capture, and

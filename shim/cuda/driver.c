@@ -14,10 +14,9 @@ static const struct function {
     bool hooked;
 } FUNCTIONS[] = {
 #define HOOK(name) {#name, true},
+#define GATE(name, reach) HOOK(name)
 #define CALL(name) {#name, false},
 #include "shim/cuda/driver_functions.def"
-#undef HOOK
-#undef CALL
 };
 
 #define FUNCTION_COUNT (sizeof FUNCTIONS / sizeof *FUNCTIONS)
@@ -94,6 +93,11 @@ int driver_hook_named(const char *name)
         if (FUNCTIONS[i].hooked && strcmp(FUNCTIONS[i].name, name) == 0)
             return i;
     return -1;
+}
+
+void *driver_export(int row)
+{
+    return driver() == &NO_DRIVER.named ? NULL : exported.listed[row];
 }
 
 static bool in_one_module(const void *a, const void *b)

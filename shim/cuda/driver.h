@@ -1,7 +1,7 @@
 /* The real driver, which may be loaded late, privately or never. */
 #pragma once
 
-#include "shim/cuda/api.h"
+#include "shim/cuda/forward.h"
 #include "shim/system/witness.h"
 
 #include <stdatomic.h>
@@ -9,10 +9,9 @@
 
 struct driver {
 #define HOOK(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses) */
+#define GATE(name, reach) any_function *name;
 #define CALL(name) HOOK(name)
 #include "shim/cuda/driver_functions.def"
-#undef HOOK
-#undef CALL
 };
 
 extern _Atomic(const struct driver *) loaded_driver;
@@ -34,6 +33,8 @@ static inline const struct driver *driver(void)
  */
 int driver_hook_at(const void *address);
 int driver_hook_named(const char *name);
+/* The driver's own function for a row; NULL if it has none. */
+void *driver_export(int row);
 
 /* Whether the code at `caller` is the driver's, or that of a library between that hook and it. */
 bool driver_is_downstream(const void *caller, int row);

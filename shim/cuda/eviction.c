@@ -3,6 +3,8 @@
 #include "shim/cuda/gate.h"
 #include "shim/cuda/kind.h"
 
+#define PATIENCE (100 * MILLISECOND)
+
 static struct {
     _Atomic uint64_t now, decayed_until;
     unsigned flushes;
@@ -64,19 +66,25 @@ static void evict_from_cache(const struct cache *cache, struct demand demand)
     }
 }
 
-/* Oldest first. The blocks of `waited_for`, which may be NULL, need no gate. */
-static void evict_from_heap(const struct heap *heap, struct demand demand,
-                            const struct context *waited_for, bool give_way)
+struct manner {
+    const struct context *waited_for; /* its blocks need no gate */
+    bool gives_way;                   /* to a launch that waits at the gate */
+    uint64_t patient_until;           /* see gate_close_if_idle */
+};
+
+/* Oldest first. */
+static void evict_from_heap(const struct heap *heap, struct demand demand, struct manner manner)
 {
     bool closed = false;
-    for (bool more = true; more && !(closed && give_way && gate_has_waiters());) {
+    for (bool more = true; more && !(closed && manner.gives_way && gate_has_waiters());) {
         ledger_lock();
         struct victim victim = heap_victim(heap, demand);
-        bool needs_gate = victim.block && !closed && victim.block->cache->context != waited_for;
+        bool needs_gate =
+            victim.block && !closed && victim.block->cache->context != manner.waited_for;
         more = victim.block && !needs_gate && eviction_begin(victim);
         ledger_unlock();
         if (needs_gate)
-            more = closed = gate_close_if_idle();
+            more = closed = gate_close_if_idle(manner.patient_until);
         else
             more = more && eviction_finish(victim);
     }
@@ -98,7 +106,8 @@ bool eviction_is_due(const struct context *context)
 __attribute__((noinline)) void evict_after_free(struct context *context)
 {
     for (enum heap_role role = 0; role < HEAP_ROLE_COUNT; role++) {
-        evict_from_heap(context->caches[role]->heap, (struct demand){0}, context, false);
+        evict_from_heap(context->caches[role]->heap, (struct demand){0},
+                        (struct manner){.waited_for = context});
         evict_from_cache(context->caches[role], what_is_due());
     }
     ledger_lock();
@@ -108,14 +117,25 @@ __attribute__((noinline)) void evict_after_free(struct context *context)
 
 void evict_if_idle(struct heap *heap, struct demand demand)
 {
-    evict_from_heap(heap, demand, NULL, false);
+    evict_from_heap(heap, demand, (struct manner){0});
+}
+
+static void evict_from_all_heaps(struct demand demand, struct manner manner)
+{
+    for (struct context *context = NULL; (context = contexts_hold_next(context));)
+        for (enum heap_role role = 0; role < HEAP_ROLE_COUNT; role++)
+            evict_from_heap(context->caches[role]->heap, demand, manner);
 }
 
 void evict_due_if_idle(void)
 {
-    for (struct context *context = NULL; (context = contexts_hold_next(context));)
-        for (enum heap_role role = 0; role < HEAP_ROLE_COUNT; role++)
-            evict_from_heap(context->caches[role]->heap, what_is_due(), NULL, true);
+    evict_from_all_heaps(what_is_due(), (struct manner){.gives_way = true});
+}
+
+void evict_all_if_idle(void)
+{
+    evict_from_all_heaps((struct demand){0, FLUSH},
+                         (struct manner){.patient_until = clock_monotonic() + PATIENCE});
 }
 
 static bool is_flushed(const struct context *context, enum heap_role role, int device)

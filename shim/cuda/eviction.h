@@ -26,6 +26,8 @@ void evict_after_free(struct context *context);
 void evict_if_idle(struct heap *heap, struct demand demand);
 /* The same for what is due in every heap. It gives way to the program's launches. */
 void evict_due_if_idle(void);
+/* The same for every idle block. It holds launches back for up to 0.1 s, for the GPU to drain. */
+void evict_all_if_idle(void);
 
 /* Empties the caches of a device, or of CUPOOL_HOST or CUPOOL_ALL, however long the GPU takes.
  * Until flush_end no block is cached again, so that the memory is there for the caller. */

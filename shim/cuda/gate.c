@@ -7,7 +7,8 @@
 
 #define CLOSED (1U << 31)
 /* An idle context takes a moment to pass an event. */
-#define IDLE_WAIT (200 * MICROSECOND)
+#define IDLE_WAIT (50 * MICROSECOND)
+#define LONGEST_WAIT SECOND
 #define SPINS_BEFORE_NAP 1000
 
 static struct {
@@ -15,13 +16,18 @@ static struct {
     int cancel_state;               /* of the thread that closed it */
 } gate;
 
+/* A library between this one and the driver may make the free wait for a lock that the caller
+ * holds. So the wait has an end. */
 __attribute__((noinline)) static void wait_until_open(void)
 {
+    uint64_t deadline = clock_monotonic() + LONGEST_WAIT;
     for (unsigned spins = 0; gate.calls & CLOSED; spins++)
         if (spins < SPINS_BEFORE_NAP)
             cpu_relax();
-        else
+        else if (clock_monotonic() < deadline)
             clock_sleep(LOCK_NAP_NS);
+        else
+            return;
 }
 
 bool gate_enter(const struct call *call)
@@ -44,24 +50,23 @@ bool gate_has_waiters(void)
     return gate.calls != CLOSED;
 }
 
-static bool is_idle(const struct context *context)
+static bool is_idle(const struct context *context, uint64_t patient_until)
 {
-    CUresult result = context->event ? driver()->cuCtxRecordEvent(context->handle, context->event)
-                                     : CUDA_ERROR_NOT_SUPPORTED;
-    if (result != CUDA_SUCCESS)
+    CUevent event = context->idle_event;
+    if (!event || driver()->cuCtxRecordEvent(context->handle, event) != CUDA_SUCCESS)
         return false;
     uint64_t deadline = clock_monotonic() + IDLE_WAIT;
-    for (bool last_try = false; !last_try;) {
-        last_try = clock_monotonic() > deadline || gate_has_waiters();
-        result = driver()->cuEventQuery(context->event);
-        if (result != CUDA_ERROR_NOT_READY)
-            break;
+    for (;;) {
+        uint64_t now = clock_monotonic();
+        bool last_try = now > patient_until && (now > deadline || gate_has_waiters());
+        CUresult result = driver()->cuEventQuery(event);
+        if (result != CUDA_ERROR_NOT_READY || last_try)
+            return result == CUDA_SUCCESS;
     }
-    return result == CUDA_SUCCESS;
 }
 
 /* Asking would spoil a capture. A context that fails has nothing running. */
-static bool all_contexts_are_idle(void)
+static bool all_contexts_are_idle(uint64_t patient_until)
 {
     ledger_lock();
     struct context *context = contexts_first();
@@ -69,10 +74,10 @@ static bool all_contexts_are_idle(void)
     for (; idle && context; context = context->next) {
         if (context->failing)
             continue;
-        if (contexts_are_capturing() || !context_hold(context))
+        if (contexts_are_paused() || !context_hold(context))
             break;
         ledger_unlock();
-        idle = is_idle(context);
+        idle = is_idle(context, patient_until);
         ledger_lock();
         context_unhold(context);
     }
@@ -80,12 +85,15 @@ static bool all_contexts_are_idle(void)
     return idle && !context;
 }
 
-bool gate_close_if_idle(void)
+bool gate_close_if_idle(uint64_t patient_until)
 {
-    if (!atomic_compare_exchange_strong(&gate.calls, &(unsigned){0}, CLOSED))
-        return false;
+    while (!atomic_compare_exchange_strong(&gate.calls, &(unsigned){0}, CLOSED))
+        if (clock_monotonic() < patient_until)
+            clock_sleep(LOCK_NAP_NS);
+        else
+            return false;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &gate.cancel_state);
-    if (all_contexts_are_idle())
+    if (all_contexts_are_idle(patient_until))
         return true;
     gate_open();
     return false;

@@ -16,9 +16,9 @@ void gate_leave(const bool *entered);
     ENTER_HOOK();                                                                                  \
     __attribute__((cleanup(gate_leave), unused)) const bool gate_entered = gate_enter(&call)
 
-/* Without a lock. Fails at once if a call is inside, and within a fraction of a millisecond if the
- * GPU is busy or cannot be asked. */
-bool gate_close_if_idle(void);
+/* Without a lock. Fails at once if a call is inside, and within some microseconds if the GPU is
+ * busy or cannot be asked. Until clock_monotonic reaches `patient_until`, it waits for both. */
+bool gate_close_if_idle(uint64_t patient_until);
 void gate_open(void);
 /* Whether a call is waiting for it to open. */
 bool gate_has_waiters(void);

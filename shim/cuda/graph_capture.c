@@ -23,17 +23,6 @@ static unsigned long long context_of(CUstream stream)
     return context ? driver_context_id(context) : 0;
 }
 
-/* A wait in another context does no harm, and may be for a kernel that needs this thread's next
- * launch. An unknown context may be a green one, which any other's wait may include. */
-static bool is_held(unsigned long long context_id)
-{
-    const struct context *own = context_by_id(context_id);
-    for (const struct context *context = contexts_first(); context; context = context->next)
-        if (context->holds && (!own || context == own))
-            return true;
-    return false;
-}
-
 void graph_capture_before_begin(const struct call *call, CUstream stream)
 {
     static atomic_flag warned = ATOMIC_FLAG_INIT;
@@ -42,12 +31,7 @@ void graph_capture_before_begin(const struct call *call, CUstream stream)
     if (settings.options.see_through && !atomic_flag_test_and_set(&warned))
         log_line("this program captures a CUDA graph, which needs its framework's own pool: "
                  "--see-through cannot serve it. Run it without that flag.");
-    unsigned long long context = context_of(stream);
-    ledger_lock();
-    contexts_count_captures(1);
-    while (is_held(context))
-        ledger_pause();
-    ledger_unlock();
+    contexts_pause(context_of(stream));
 }
 
 /* Without memory for its record, a capture counts as open for good, which is slow but safe. */
@@ -61,7 +45,8 @@ CUresult graph_capture_after_begin(const struct call *call, CUstream stream, CUr
     ledger_lock();
     if (capture)
         LL_PREPEND(open_captures, capture);
-    contexts_count_captures(result == CUDA_SUCCESS ? 0 : -1);
+    if (result != CUDA_SUCCESS)
+        contexts_resume();
     ledger_unlock();
     return result;
 }
@@ -88,7 +73,7 @@ void graph_capture_after_end(struct graph_capture *capture, bool ended)
 {
     ledger_lock();
     if (ended) {
-        contexts_count_captures(-1);
+        contexts_resume();
         free(capture);
     } else {
         LL_PREPEND(open_captures, capture);
@@ -108,7 +93,7 @@ void graph_captures_forget(unsigned long long context_id)
     for (struct graph_capture **link = &open_captures, *capture; (capture = *link);)
         if (capture->context == context_id) {
             *link = capture->next;
-            contexts_count_captures(-1);
+            contexts_resume();
             free(capture);
         } else {
             link = &capture->next;

@@ -50,9 +50,9 @@ void incident_report(const struct call *call, CUresult error, struct event event
     ledger_unlock();
     if (!speak)
         return;
-    if (*settings.options.log && !recorder_explain_event(index))
-        log_line("%s failed with %s (address 0x%" PRIx64 ", %" PRIu64 " bytes)", event.call,
-                 event.error, event.address, event.bytes);
-    /* The program may not survive this error. */
-    recorder_save(NULL, "event");
+    if (*settings.options.log && !(settings.tracking && recorder_explain_event(index)))
+        log_line("%s failed with %s (%s; address 0x%" PRIx64 ", %" PRIu64 " bytes)", event.call,
+                 event.error, event_names[event.type], event.address, event.bytes);
+    if (settings.tracking) /* the program may not survive this error */
+        recorder_save(NULL, "event");
 }

@@ -6,6 +6,7 @@
 #include "shim/system/clock.h"
 #include "shim/system/page_watch.h"
 
+#include <search.h>
 #include <stdlib.h>
 
 #define STUCK_WAIT (200 * MILLISECOND)
@@ -17,6 +18,7 @@ static _Alignas(64) struct {
     unsigned chores; /* left by the lock's holder */
     unsigned evictions;
     struct block *table;
+    void *pooled_ranges; /* a search tree of the listed pooled blocks */
     struct account total;
     _Atomic uint64_t returns;
 } ledger = {.lock.rank = LOCK_LEDGER};
@@ -85,9 +87,46 @@ struct block *ledger_first(void)
     return ledger.table;
 }
 
+/* Ranges that overlap are equal. */
+static int compare_ranges(const void *first, const void *second)
+{
+    const struct block *a = first, *b = second;
+    if (a->address < b->address)
+        return b->address - a->address < block_usable_bytes(a) ? 0 : -1;
+    return a->address - b->address < block_usable_bytes(b) ? 0 : 1;
+}
+
+struct block *ledger_find_pooled_around(uint64_t address)
+{
+    struct block key; /* not cleared, since every copy comes here */
+    key.address = address;
+    key.capacity = 1;
+    key.shortfall = 0;
+    assert_held(LOCK_LEDGER);
+    struct block **found = tfind(&key, &ledger.pooled_ranges, compare_ranges);
+    return found ? *found : NULL;
+}
+
+static void remove_range(struct block *block)
+{
+    if (block->has_range)
+        tdelete(block, &ledger.pooled_ranges, compare_ranges);
+    block->has_range = false;
+}
+
+/* A range in the way is that of a block freed out of the hooks' sight. */
+static void add_range(struct block *block)
+{
+    struct block **node;
+    while ((node = tsearch(block, &ledger.pooled_ranges, compare_ranges)) && *node != block)
+        remove_range(*node);
+    block->has_range = node != NULL;
+}
+
 void ledger_unlist(struct block *block)
 {
     assert_held(LOCK_LEDGER);
+    remove_range(block);
     table_remove_block(&ledger.table, block);
 }
 
@@ -99,6 +138,8 @@ static bool list(struct block *block, uint64_t now)
         ledger_unlist(stale); /* its free ends it */
     else if (stale)
         ledger_lost(stale, now);
+    if (block->pooled && settings.caching)
+        add_range(block);
     return table_add_block(&ledger.table, block);
 }
 
@@ -123,10 +164,11 @@ static void trace(enum trace_action action, const struct block *block, const voi
 {
     const struct site *site = block->entry.site;
     if (trace_is_on() &&
-        trace_add(&(struct trace_row){action, block->kind, block->address, block->bytes, stream,
-                                      block->device, block->context_number, block->flags,
-                                      site ? (int64_t)site->id : -1, hit, ledger.total.live_bytes,
-                                      ledger.total.pool.idle_bytes}))
+        trace_add(&(struct trace_row){
+            action, block->kind, block->address, block->bytes, stream, block->device,
+            block->context_number, block->flags | (block->for_framework ? TRACE_FOR_FRAMEWORK : 0),
+            site ? (int64_t)site->id : -1, hit, ledger.total.live_bytes,
+            ledger.total.pool.idle_bytes}))
         ledger.chores |= FLUSH_TRACE;
 }
 

@@ -1,7 +1,10 @@
 #include "shim/cuda/pointers.h"
 
+#include "shim/cuda/graph_capture.h"
+#include "shim/cuda/incidents.h"
 #include "shim/cuda/kind_registered.h"
 #include "shim/cuda/waits.h"
+#include "tracker/progress.h"
 
 struct range {
     CUdeviceptr base;
@@ -58,8 +61,10 @@ struct pointer_view pointer_inspect(const struct call *call, uint64_t address, e
         view = (struct pointer_view){address, block->bytes, block->flags};
     else
         block = ledger_find(SPACE_REGISTERED, range.base);
-    unsigned long long fenced =
-        block && view.address == address && use == POINTER_IDENTIFY ? expose(block) : 0;
+    bool held = block && view.address == address;
+    unsigned long long fenced = held && use == POINTER_IDENTIFY ? expose(block) : 0;
+    if (held && use == POINTER_LOCATE && block->pooled && block->cache->context->fenced)
+        fenced = block->cache->context->id;
     ledger_unlock();
     if (fenced)
         wait_out_fence(fenced);
@@ -82,13 +87,87 @@ static void note_copy_by_peer(uint64_t address, CUstream stream)
         wait_out_fence(fenced);
 }
 
-void pointer_copied(const struct call *call, uint64_t address, uint64_t bytes, CUstream stream)
+static bool is_misused(const struct block *block, struct span span)
 {
-    if (!call->active || !address)
+    uint64_t offset = block ? span.address - block->address : 0;
+    return block && span.bytes &&
+           (block->state != BLOCK_LIVE || offset >= block->bytes ||
+            span.bytes > block->bytes - offset);
+}
+
+/* A copy takes a host address in no pinned block for pageable memory. That works where the driver's
+ * pages are still there: past a block's end, and in the chunk that a small block shared. */
+static bool passes_as_pageable(const struct block *block, struct span span)
+{
+    return kind_is(block->kind, ON_HOST) &&
+           (block->state == BLOCK_LIVE ? span.address - block->address >= block->bytes
+                                       : block->capacity <= SMALL_MAX);
+}
+
+__attribute__((noinline)) static CUresult refuse(const struct call *call, struct span span,
+                                                 bool copy)
+{
+    struct range range = range_of(span.address);
+    struct event event = {.address = span.address, .bytes = span.bytes};
+    unsigned long long id;
+    CUresult usable = driver()->cuCtxGetId(NULL, &id); /* the context's own error comes first */
+    ledger_lock();
+    const struct block *block = pooled_block(range);
+    bool refused = is_misused(block, span) && !(copy && passes_as_pageable(block, span));
+    if (refused) {
+        event.type = block->state == BLOCK_LIVE ? EVENT_OVERFLOW : EVENT_USE_AFTER_FREE;
+        event.device = block->device;
+        event.block = block_in_event(block);
+    }
+    ledger_unlock();
+    if (!refused)
+        return CUDA_SUCCESS;
+    if (usable != CUDA_SUCCESS && usable != CUDA_ERROR_NOT_SUPPORTED)
+        return usable;
+    event.stack = call_stack(call);
+    incident_report(call, CUDA_ERROR_INVALID_VALUE, event);
+    return CUDA_ERROR_INVALID_VALUE;
+}
+
+/* The index only raises a suspicion, which the driver is then asked to confirm. */
+static bool looks_misused(struct span span)
+{
+    return span.address && is_misused(ledger_find_pooled_around(span.address), span);
+}
+
+static void touch(struct span span, CUstream stream)
+{
+    if (!span.address)
         return;
-    registrations_touch(address, bytes);
-    if (contexts_span_devices() && settings.caching)
-        note_copy_by_peer(address, stream);
+    registrations_touch(span.address, span.bytes);
+    if (contexts_span_devices())
+        note_copy_by_peer(span.address, stream);
+}
+
+CUresult pointers_before_copy(const struct call *call, struct span to, struct span from,
+                              CUstream stream)
+{
+    progress_count_call();
+    if (!call_has_blocks(call) || !settings.caching)
+        return CUDA_SUCCESS;
+    touch(to, stream);
+    touch(from, stream);
+    ledger_lock();
+    bool suspect = looks_misused(to) || looks_misused(from);
+    ledger_unlock();
+    return suspect ? refuse(call, from, true) ?: refuse(call, to, true) : CUDA_SUCCESS;
+}
+
+/* The driver does not check a memset that it captures. */
+CUresult pointers_before_memset(const struct call *call, struct span to, CUstream stream)
+{
+    if (!call_has_blocks(call) || !settings.caching)
+        return CUDA_SUCCESS;
+    touch(to, stream);
+    ledger_lock();
+    bool suspect = looks_misused(to);
+    ledger_unlock();
+    return suspect && !stream_is_capturing(stream) ? refuse(call, to, false) : CUDA_SUCCESS;
 }
 
 void pointers_share_context(CUcontext handle)

@@ -13,6 +13,7 @@ struct pointer_view {
 
 enum pointer_use {
     POINTER_READ,
+    POINTER_LOCATE,   /* the answer is its range, which a network library then pins and writes */
     POINTER_IDENTIFY, /* the answer names the block, or the call changes it: never reuse it */
 };
 
@@ -22,8 +23,15 @@ struct pointer_view pointer_inspect(const struct call *call, uint64_t address,
 /* The start of the driver's range around an address; 0 if there is none. */
 uint64_t pointer_base(uint64_t address);
 
-/* Before a copy touches a range, in host or device memory. `stream` is the copy's. */
-void pointer_copied(const struct call *call, uint64_t address, uint64_t bytes, CUstream stream);
+struct span {
+    uint64_t address, bytes; /* in host or device memory; address 0 is none */
+};
+
+/* Before a copy or a memset in `stream`. These return the error that the driver would give but for
+ * the cache, having reported it: for a freed block, or a span that passes a block's end. */
+CUresult pointers_before_copy(const struct call *call, struct span to, struct span from,
+                              CUstream stream);
+CUresult pointers_before_memset(const struct call *call, struct span to, CUstream stream);
 /* Before a copy that may touch anything. */
 void pointers_all_copied(const struct call *call);
 

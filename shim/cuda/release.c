@@ -30,6 +30,8 @@ static struct wait claim(struct release *r)
         r->address = NOWHERE;
     } else if (block && r->kinds & KIND_BIT(block->kind)) {
         r->block = block;
+        if (block->for_framework)
+            heap_framework_gives(block, eviction_clock());
         if (!r->stream_ordered && may_keep(block) && context_hold(block->cache->context)) {
             block->state = BLOCK_FREEING;
             site_prefetch(block->entry.site); /* there is a wait to sit out */

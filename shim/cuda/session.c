@@ -20,27 +20,37 @@
 extern int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void),
                              void *owner);
 
-/* A child inherits these handlers, and with them locks that it must leave alone. */
+static atomic_bool begun;
+
 static void prepare_for_fork(void)
 {
-    if (session_state != SESSION_OFF)
-        stacks_before_fork();
+    int saved_errno = errno;
+    stacks_before_fork();
+    errno = saved_errno;
 }
 
 static void resume_after_fork(void)
 {
-    if (session_state != SESSION_OFF) {
+    if (session_state == SESSION_RUNNING)
         page_watch_mark_all_stale();
-        stacks_after_fork();
-    }
+    stacks_after_fork(false);
 }
 
-/* The driver refuses every call in this child, and the blocks are the parent's to report. */
+/* Once the parent has used CUDA, the driver refuses every call in a child, and the blocks are the
+ * parent's to report. The child also inherits locks that it must leave alone. */
 static void forget_in_child(void)
 {
+    stacks_after_fork(true);
+    if (!begun)
+        return;
     session_state = SESSION_OFF;
     exit_report_under_way = false;
     page_watch_forget_in_child();
+}
+
+void session_watch_forks(void)
+{
+    __register_atfork(prepare_for_fork, resume_after_fork, forget_in_child, NULL);
 }
 
 /* Registered after the driver's own exit handler, and so run before it. */
@@ -73,7 +83,7 @@ static void begin(void)
 {
     struct quiet quiet;
     quiet_begin(&quiet);
-    __register_atfork(prepare_for_fork, resume_after_fork, forget_in_child, NULL);
+    begun = true;
     clock_start();
     identity_settle();
     for (char **complaint = settings.complaints; *complaint; complaint++)

@@ -1,6 +1,7 @@
 #include "shim/cuda/upkeep.h"
 
 #include "shim/cuda/eviction.h"
+#include "shim/cuda/unknown_calls.h"
 #include "shim/output/log.h"
 #include "shim/output/recorder.h"
 #include "shim/system/worker.h"
@@ -28,19 +29,37 @@ static uint64_t tick_length(void)
     return tick < LONGEST_TICK ? tick : LONGEST_TICK;
 }
 
-/* The time at which a block fell idle is up to a tick early, which is allowed for. */
-static void advance_clock(void)
+/* The time at which a block fell idle is up to a tick early, which is allowed for. What a signal's
+ * flush could not free, since the GPU was busy, is due from then on. */
+static void advance_clock(bool flush)
 {
+    static uint64_t flushed_at;
     uint64_t now = clock_now(), decay = settings.options.decay_ns;
     bool decays = decay != OPTION_NEVER && now > decay + tick_length();
-    eviction_set_clock(now, decays ? now - decay - tick_length() : 0);
+    uint64_t decayed_until = decays ? now - decay - tick_length() : 0;
+    flushed_at = flush ? now - 1 : flushed_at;
+    eviction_set_clock(now, decayed_until > flushed_at ? decayed_until : flushed_at);
+}
+
+/* An older driver cannot say whether it is idle. The user asked, so the flush waits. */
+static void flush_on_request(void)
+{
+    if (driver_has_fence()) {
+        evict_all_if_idle();
+    } else {
+        flush_begin(CUPOOL_ALL);
+        flush_end();
+    }
 }
 
 static void sample_devices(void)
 {
     for (struct context *context = NULL; (context = contexts_hold_next(context));) {
         struct visit visit;
-        if (context_visit(context, &visit)) {
+        ledger_lock();
+        bool paused = contexts_are_paused();
+        ledger_unlock();
+        if (!paused && context_visit(context, &visit)) {
             device_sample(context->device);
             context_leave(&visit);
         }
@@ -52,14 +71,13 @@ static void run(void)
     inside_hook = true;
     while (worker_sleep_until(&upkeep.worker, clock_monotonic() + tick_length())) {
         bool flush = atomic_exchange(&upkeep.flush_requested, false);
-        advance_clock();
+        advance_clock(flush);
         upkeep.in_driver = true;
         if (upkeep.stopping)
             break;
-        if (flush) {
-            flush_begin(CUPOOL_ALL);
-            flush_end();
-        }
+        if (flush)
+            flush_on_request();
+        unknown_calls_check_imports();
         sample_devices();
         evict_due_if_idle();
         upkeep.in_driver = false;

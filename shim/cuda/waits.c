@@ -25,6 +25,11 @@ void waits_start(void)
         log_line("CUPOOL_FREE=fence needs a driver for CUDA 12.5 or later; frees wait instead");
 }
 
+bool waits_use_fences(void)
+{
+    return fencing;
+}
+
 static CUresult synchronize(const struct context *context)
 {
     const struct driver *functions = driver();
@@ -67,8 +72,7 @@ static void try_to_lead(struct wait *wait)
 
 struct wait wait_begin(struct context *context, bool may_fence)
 {
-    struct wait wait = {context, may_fence && fencing && context->event, 0,
-                        context->shared_wait.begun};
+    struct wait wait = {context, may_fence && context->fence_event, 0, context->shared_wait.begun};
     if (wait.fence)
         context->fenced = true;
     else
@@ -117,8 +121,8 @@ CUresult wait_run(struct wait *wait)
     if (!wait->fence)
         return !wait->number && join_later_wait(wait) ? CUDA_SUCCESS : synchronize(context);
     /* Threads share the event: recording it again only makes a fence stricter. */
-    CUresult result = driver()->cuCtxRecordEvent(context->handle, context->event);
-    return result == CUDA_SUCCESS ? driver()->cuCtxWaitEvent(context->handle, context->event)
+    CUresult result = driver()->cuCtxRecordEvent(context->handle, context->fence_event);
+    return result == CUDA_SUCCESS ? driver()->cuCtxWaitEvent(context->handle, context->fence_event)
                                   : result;
 }
 
@@ -145,7 +149,7 @@ void wait_out_fence(unsigned long long context_id)
     if (!held)
         return;
     if (context_visit(context, &visit)) {
-        driver()->cuEventSynchronize(context->event);
+        driver()->cuEventSynchronize(context->fence_event);
         context_leave(&visit);
     }
     ledger_lock();

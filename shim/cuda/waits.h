@@ -5,6 +5,7 @@
 #include "shim/cuda/contexts.h"
 
 void waits_start(void);
+bool waits_use_fences(void);
 
 /* One free's wait. wait_begin and wait_end need the ledger's lock, and wait_run must not have it.
  */

@@ -34,6 +34,8 @@ struct block {
     uint64_t address; /* or handle */
     uint8_t space, kind, state, device, flags;
     bool listed : 1;         /* in a table */
+    bool has_range : 1;      /* in the ledger's index by address */
+    bool for_framework : 1;  /* a framework's own pool holds it, or last did */
     bool exposed : 1;        /* something outside knows this very block, so it is never reused */
     uint16_t context_number; /* for the trace */
     uint64_t bytes;          /* as requested */
@@ -97,6 +99,11 @@ struct heap {
     uint64_t unpooled_bytes; /* of other blocks, but for those that migrate */
     uint64_t outside_bytes;  /* of the device, in no block; the caller's figure */
     uint64_t last_idle_since;
+    struct {
+        uint64_t gave_at; /* 0 if it has allocated since */
+        uint64_t took_back_at;
+        unsigned habit; /* times running that it took memory straight back */
+    } framework;
 };
 
 /* What the driver sets aside for a request of pooled memory. */

@@ -11,6 +11,8 @@
 #define AUTO_DEVICE_SHARE 4 /* a quarter */
 #define AUTO_HOST_SHARE 20
 #define HEADROOM_SHARE 20
+#define STRAIGHT_BACK_NS ((uint64_t)1000000000)
+#define HABIT 2
 
 #define FOR_EACH_ACCOUNT(each, heap)                                                               \
     for (struct account *each = &(heap)->account; each; each = each->parent) /* NOLINT */
@@ -178,10 +180,31 @@ static uint64_t max_idle_bytes(const struct heap_limits *limits)
                                        : limits->total / AUTO_HOST_SHARE;
 }
 
+void heap_framework_takes(struct block *block, uint64_t now)
+{
+    struct heap *heap = block->cache->heap;
+    block->for_framework = true;
+    if (!heap->framework.gave_at)
+        return;
+    bool straight_back = now <= heap->framework.gave_at + STRAIGHT_BACK_NS;
+    heap->framework.habit = straight_back ? heap->framework.habit + 1 : 0;
+    heap->framework.took_back_at = now;
+    heap->framework.gave_at = 0;
+}
+
+void heap_framework_gives(struct block *block, uint64_t now)
+{
+    struct heap *heap = block->cache->heap;
+    if (now > heap->framework.took_back_at + STRAIGHT_BACK_NS)
+        heap->framework.habit = 0;
+    heap->framework.gave_at = now | 1;
+}
+
 /* A block that exceeds the cap by itself would drive out every other before its own turn came. */
 bool heap_may_keep(const struct block *block)
 {
     return block->keepable && !block->exposed &&
+           (!block->for_framework || block->cache->heap->framework.habit >= HABIT) &&
            block->capacity <= max_idle_bytes(&block->cache->heap->limits);
 }
 
@@ -214,6 +237,20 @@ bool heap_is_short(const struct heap *heap, uint64_t bytes)
     uint64_t total = heap->limits.total;
     return heap->limits.role == HEAP_DEVICE &&
            heap->outside_bytes + footprint(heap) + bytes > total - total / HEADROOM_SHARE;
+}
+
+/* A small request may fit a hole in any chunk. The driver's stream-ordered pool holds spare memory
+ * of its own, which lies outside every block. */
+bool heap_flush_may_help(const struct heap *heap, enum memory_kind kind, uint64_t bytes)
+{
+    uint64_t room = heap->limits.total + heap->idle_large_bytes;
+    if (heap->limits.role != HEAP_DEVICE || bytes <= SMALL_MAX || kind_is(kind, MIGRATES))
+        return true;
+    for (const struct cache *cache = heap->caches; cache; cache = cache->next)
+        for (const struct chunk *chunk = cache->chunks; chunk; chunk = chunk->hh.next)
+            room += chunk->live_bytes ? 0 : LARGE_GRAIN;
+    return bytes <= heap->limits.total &&
+           (kind == KIND_ASYNC ? 0 : heap->outside_bytes) + footprint(heap) + bytes <= room;
 }
 
 static bool is_over_cap(const struct heap *heap)

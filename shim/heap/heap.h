@@ -44,6 +44,12 @@ uint64_t heap_capacity_for(const struct heap *heap, enum memory_kind kind, uint6
  * for `asked_bytes`. `missed`: the cache might have served it. */
 void heap_add(struct cache *cache, struct block *block, uint64_t asked_bytes, bool missed);
 
+/* A framework's pool that gives memory back usually means it, so its blocks are not kept until it
+ * has shown that it takes them straight back. Call these for such a block: after heap_take or
+ * heap_add, and before heap_may_keep. */
+void heap_framework_takes(struct block *block, uint64_t now);
+void heap_framework_gives(struct block *block, uint64_t now);
+
 bool heap_may_keep(const struct block *block);
 void heap_keep(struct block *block, uint64_t now);
 /* The memory of a live or idle block is gone. The caller frees the record. */
@@ -69,6 +75,9 @@ struct victim cache_victim(const struct cache *cache, struct demand demand);
 void heap_begin_eviction(struct block *block);
 /* If the memory is `gone` the caller frees the record; if not, the block is idle again. */
 void heap_end_eviction(struct victim victim, bool gone);
+
+/* Whether a request that the driver refused might fit once every idle block is gone. */
+bool heap_flush_may_help(const struct heap *heap, enum memory_kind kind, uint64_t bytes);
 
 /* Whether idle blocks would eat into the device's headroom once `bytes` more are taken. */
 bool heap_is_short(const struct heap *heap, uint64_t bytes);

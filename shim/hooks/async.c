@@ -1,15 +1,18 @@
 /* Stream-ordered memory. */
 #include "shim/cuda/allocation.h"
 #include "shim/cuda/graph_capture.h"
+#include "shim/cuda/kind_async.h"
 #include "shim/cuda/release.h"
 #include "shim/cuda/session.h"
 #include "shim/hooks/streams.h"
 
 static struct allocation ordered_on(CUstream stream, const struct call *call, size_t bytes,
-                                    CUdeviceptr *address)
+                                    CUdeviceptr *address, CUmemoryPool pool)
 {
     struct allocation a = allocation_of(call, KIND_ASYNC, bytes, address);
     a.stream = stream;
+    if (pool && call->active && !driver_pool_takes_device_memory(pool))
+        a.role = HEAP_HOST;
     /* A captured allocation is a node of the graph, which gets its memory when it is launched. */
     a.unseen = call->active && stream_is_capturing(stream);
     return a;
@@ -30,14 +33,14 @@ static CUresult settle(struct allocation *a, CUresult result)
 CUresult cuMemAllocAsync(CUdeviceptr *address, size_t bytes, CUstream stream)
 {
     ENTER_HOOK();
-    struct allocation a = ordered_on(stream, &call, bytes, address);
+    struct allocation a = ordered_on(stream, &call, bytes, address, NULL);
     return ALLOCATE(a, settle(&a, driver()->cuMemAllocAsync(address, bytes, stream)));
 }
 
 CUresult cuMemAllocAsync_ptsz(CUdeviceptr *address, size_t bytes, CUstream stream)
 {
     ENTER_HOOK();
-    struct allocation a = ordered_on(per_thread(stream), &call, bytes, address);
+    struct allocation a = ordered_on(per_thread(stream), &call, bytes, address, NULL);
     return ALLOCATE(a, settle(&a, driver()->cuMemAllocAsync_ptsz(address, bytes, stream)));
 }
 
@@ -45,7 +48,7 @@ CUresult cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t bytes, CUmemoryPoo
                                  CUstream stream)
 {
     ENTER_HOOK();
-    struct allocation a = ordered_on(stream, &call, bytes, address);
+    struct allocation a = ordered_on(stream, &call, bytes, address, pool);
     return ALLOCATE(a, settle(&a, driver()->cuMemAllocFromPoolAsync(address, bytes, pool, stream)));
 }
 
@@ -53,7 +56,7 @@ CUresult cuMemAllocFromPoolAsync_ptsz(CUdeviceptr *address, size_t bytes, CUmemo
                                       CUstream stream)
 {
     ENTER_HOOK();
-    struct allocation a = ordered_on(per_thread(stream), &call, bytes, address);
+    struct allocation a = ordered_on(per_thread(stream), &call, bytes, address, pool);
     return ALLOCATE(
         a, settle(&a, driver()->cuMemAllocFromPoolAsync_ptsz(address, bytes, pool, stream)));
 }
@@ -77,4 +80,47 @@ CUresult cuMemFreeAsync_ptsz(CUdeviceptr address, CUstream stream)
 {
     ENTER_HOOK();
     return free_on(per_thread(stream), &call, driver()->cuMemFreeAsync_ptsz, address);
+}
+
+static CUresult found_pool(const struct call *call, const CUmemoryPool *pool,
+                           const CUmemLocation *location, const CUmemAllocationType *type,
+                           CUresult result)
+{
+    if (call->active && result == CUDA_SUCCESS)
+        driver_pool_note(*pool,
+                         *type == CU_MEM_ALLOCATION_TYPE_PINNED && location_device(*location) >= 0);
+    return result;
+}
+
+CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *properties)
+{
+    ENTER_HOOK();
+    CUresult result = driver()->cuMemPoolCreate(pool, properties);
+    return properties
+               ? found_pool(&call, pool, &properties->location, &properties->allocType, result)
+               : result;
+}
+
+CUresult cuMemGetDefaultMemPool(CUmemoryPool *pool, CUmemLocation *location,
+                                CUmemAllocationType type)
+{
+    ENTER_HOOK();
+    return found_pool(&call, pool, location, &type,
+                      driver()->cuMemGetDefaultMemPool(pool, location, type));
+}
+
+CUresult cuMemGetMemPool(CUmemoryPool *pool, CUmemLocation *location, CUmemAllocationType type)
+{
+    ENTER_HOOK();
+    return found_pool(&call, pool, location, &type,
+                      driver()->cuMemGetMemPool(pool, location, type));
+}
+
+CUresult cuMemPoolDestroy(CUmemoryPool pool)
+{
+    ENTER_HOOK();
+    CUresult result = driver()->cuMemPoolDestroy(pool);
+    if (call.active && result == CUDA_SUCCESS)
+        driver_pool_note(pool, true);
+    return result;
 }

@@ -1,6 +1,7 @@
 /* Every version of every call that makes or ends a context. */
 #include "shim/cuda/context_life.h"
 #include "shim/cuda/eviction.h"
+#include "shim/cuda/gate.h"
 #include "shim/cuda/pointers.h"
 
 static CUresult opened(const struct call *call, const CUcontext *context, CUdevice device,
@@ -112,6 +113,35 @@ CUresult cuDevicePrimaryCtxReset_v2(CUdevice device)
 {
     ENTER_HOOK();
     return end_primary(&call, ENDING_RESET, driver()->cuDevicePrimaryCtxReset_v2, device);
+}
+
+CUresult cuGreenCtxCreate(CUgreenCtx *green, CUdevResourceDesc resources, CUdevice device,
+                          unsigned flags)
+{
+    ENTER_HOOK();
+    CUresult result = WITH_RETRY(driver()->cuGreenCtxCreate(green, resources, device, flags));
+    if (call.active && result == CUDA_SUCCESS)
+        green_context_opened(device);
+    return result;
+}
+
+CUresult cuGreenCtxDestroy(CUgreenCtx handle)
+{
+    ENTER_HOOK();
+    struct green_context green =
+        call.active ? green_context_identify(handle) : (struct green_context){0};
+    struct context *primary =
+        green.id ? context_before_ending(ENDING_RELEASE, NULL, green.device) : NULL;
+    CUresult result = driver()->cuGreenCtxDestroy(handle);
+    if (green.id && result == CUDA_SUCCESS)
+        green_context_ended(green);
+    return context_after_ending(primary, ENDING_RELEASE, result);
+}
+
+CUresult cuCtxWaitEvent(CUcontext context, CUevent event)
+{
+    ENTER_GATED_HOOK();
+    return driver()->cuCtxWaitEvent(context, event);
 }
 
 CUresult cuCtxEnablePeerAccess(CUcontext peer, unsigned flags)

@@ -2,15 +2,19 @@
 
 #include "shim/cuda/call.h"
 #include "shim/cuda/driver.h"
+#include "shim/cuda/unknown_calls.h"
+#include "shim/hooks/gated.h"
+#include "tracker/stacks/symbols.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
+#include <string.h>
 
 static void *const HOOKS[] = {
 #define HOOK(name) (void *)(name),
+#define GATE(name, reach) (void *)gated_##name,
 #define CALL(name) NULL,
 #include "shim/cuda/driver_functions.def"
-#undef HOOK
-#undef CALL
 };
 
 /* The hook for one of the driver's exported functions; any other address as it is. */
@@ -52,28 +56,68 @@ static void *substituting_dlsym(void *handle, const char *name)
     return address;
 }
 
-dlsym_function *dlsym_route_driver_name(const char *name, const void *caller)
+static void *wrapping_dlsym(void *handle, const char *name)
 {
-    int row = driver_hook_named(name);
-    return row < 0 || driver_is_downstream(caller, row) ? dlsym_next() : substituting_dlsym;
+    return unknown_calls_wrap(name, dlsym_next()(handle, name));
 }
 
-static CUresult substitute(void **function, CUresult result)
+static void *give_export(void *handle, const char *name)
+{
+    (void)handle;
+    return driver_export(driver_hook_named(name));
+}
+
+static void *give_hook(void *handle, const char *name)
+{
+    return give_export(handle, name) ? HOOKS[driver_hook_named(name)] : NULL;
+}
+
+/* UCX watches memory in one of two ways. By default it rewrites the code that dlsym gives it, which
+ * must be the driver's: it then sees the real calls. In `reloc` mode it takes the program's calls,
+ * and looks up where to pass them on, which must be here. It notes the thread that does that. */
+static dlsym_function *route_for_ucx(const void *caller)
+{
+    Dl_info info;
+    if (!dladdr(caller, &info) || !strstr(info.dli_fname, "/libucm") || !session_is_on())
+        return NULL;
+    const volatile pthread_t *forwarder = symbols_find("ucm_reloc_get_orig_thread");
+    return forwarder && pthread_equal(*forwarder, pthread_self()) ? give_hook : give_export;
+}
+
+dlsym_function *dlsym_route_driver_name(void *handle, const char *name, const void *caller)
+{
+    int row = driver_hook_named(name);
+    dlsym_function *ucx = row >= 0 ? route_for_ucx(caller) : NULL;
+    if (ucx)
+        return ucx;
+    /* Whoever asks for the next definition is a wrapper itself, and the hooks may be calling it. */
+    if (handle == RTLD_NEXT)
+        return dlsym_next();
+    if (row >= 0)
+        return driver_is_downstream(caller, row) ? dlsym_next() : substituting_dlsym;
+    /* RTLD_DEFAULT answers for its caller, so it is taken over only where that changes nothing. */
+    return !inside_hook && session_is_on() && unknown_calls_are_possible() &&
+                   (handle != RTLD_DEFAULT || real_dlsym(RTLD_NEXT, name))
+               ? wrapping_dlsym
+               : dlsym_next();
+}
+
+static CUresult substitute(const char *name, void **function, CUresult result)
 {
     if (result == CUDA_SUCCESS && function && session_is_on())
-        *function = hook_for(*function);
+        *function = unknown_calls_wrap(name, hook_for(*function));
     return result;
 }
 
 CUresult cuGetProcAddress(const char *name, void **function, int version, cuuint64_t flags)
 {
-    return substitute(function, driver()->cuGetProcAddress(name, function, version, flags));
+    return substitute(name, function, driver()->cuGetProcAddress(name, function, version, flags));
 }
 
 CUresult cuGetProcAddress_v2(const char *name, void **function, int version, cuuint64_t flags,
                              CUdriverProcAddressQueryResult *status)
 {
-    return substitute(function,
+    return substitute(name, function,
                       driver()->cuGetProcAddress_v2(name, function, version, flags, status));
 }
 
@@ -83,11 +127,11 @@ __attribute__((visibility("default"))) int dlclose(void *handle)
     static _Atomic(int (*)(void *)) next_dlclose;
     if (!next_dlclose)
         next_dlclose = real_dlsym(RTLD_NEXT, "dlclose");
-    bool tracking = session_state >= SESSION_WAITING && settings.tracking;
-    if (tracking)
+    bool on = session_state >= SESSION_WAITING;
+    if (on)
         stacks_modules_changed();
     int result = next_dlclose(handle);
-    if (tracking)
+    if (on)
         stacks_modules_changed();
     return result;
 }

@@ -4,4 +4,4 @@
 #include "shim/system/dlsym.h"
 
 /* Where a call of dlsym goes, for a name that may be a hook's. */
-dlsym_function *dlsym_route_driver_name(const char *name, const void *caller);
+dlsym_function *dlsym_route_driver_name(void *handle, const char *name, const void *caller);

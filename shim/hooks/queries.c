@@ -15,7 +15,7 @@ CUresult cuMemGetInfo_v2(size_t *free_bytes, size_t *total_bytes)
 CUresult cuMemGetAddressRange_v2(CUdeviceptr *base, size_t *bytes, CUdeviceptr address)
 {
     ENTER_HOOK();
-    struct pointer_view view = pointer_inspect(&call, address, POINTER_READ);
+    struct pointer_view view = pointer_inspect(&call, address, POINTER_LOCATE);
     CUresult result = driver()->cuMemGetAddressRange_v2(base, bytes, view.address);
     if (result == CUDA_SUCCESS && bytes && view.bytes)
         *bytes = view.bytes;
@@ -24,11 +24,14 @@ CUresult cuMemGetAddressRange_v2(CUdeviceptr *base, size_t *bytes, CUdeviceptr a
 
 static enum pointer_use use_of(const CUpointer_attribute *attributes, unsigned count)
 {
+    enum pointer_use use = POINTER_READ;
     for (unsigned i = 0; attributes && i < count; i++)
         if (attributes[i] == CU_POINTER_ATTRIBUTE_BUFFER_ID ||
             attributes[i] == CU_POINTER_ATTRIBUTE_P2P_TOKENS)
             return POINTER_IDENTIFY;
-    return POINTER_READ;
+        else if (attributes[i] == CU_POINTER_ATTRIBUTE_RANGE_START_ADDR)
+            use = POINTER_LOCATE;
+    return use;
 }
 
 static void correct(void *value, CUpointer_attribute attribute, CUdeviceptr address,

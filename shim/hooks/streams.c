@@ -19,12 +19,11 @@ CUresult cuStreamCreateWithPriority(CUstream *stream, unsigned flags, int priori
         WITH_RETRY(driver()->cuStreamCreateWithPriority(stream, flags, priority)));
 }
 
-/* Destroying a stream ends its capture. */
-static CUresult destroy_stream(const struct call *call, CUresult (*forward)(CUstream),
+/* For a call that ends the stream's capture if it succeeds, as destroying the stream does. */
+static CUresult end_on_success(const struct call *call, CUresult (*forward)(CUstream),
                                CUstream stream)
 {
     struct graph_capture *capture = call->active ? graph_capture_before_end(stream) : NULL;
-    objects_destroyed(call, stream);
     CUresult result = forward(stream);
     if (capture)
         graph_capture_after_end(capture, result == CUDA_SUCCESS);
@@ -34,13 +33,15 @@ static CUresult destroy_stream(const struct call *call, CUresult (*forward)(CUst
 CUresult cuStreamDestroy(CUstream stream)
 {
     ENTER_HOOK();
-    return destroy_stream(&call, driver()->cuStreamDestroy, stream);
+    objects_destroyed(&call, stream);
+    return end_on_success(&call, driver()->cuStreamDestroy, stream);
 }
 
 CUresult cuStreamDestroy_v2(CUstream stream)
 {
     ENTER_HOOK();
-    return destroy_stream(&call, driver()->cuStreamDestroy_v2, stream);
+    objects_destroyed(&call, stream);
+    return end_on_success(&call, driver()->cuStreamDestroy_v2, stream);
 }
 
 CUresult cuEventCreate(CUevent *event, unsigned flags)
@@ -109,6 +110,48 @@ CUresult cuStreamBeginCaptureToGraph_ptsz(CUstream stream, CUgraph graph,
     ENTER_HOOK();
     return BEGIN_CAPTURE(per_thread(stream), driver()->cuStreamBeginCaptureToGraph_ptsz(
                                                  stream, graph, dependencies, edges, count, mode));
+}
+
+CUresult cuStreamBeginRecaptureToGraph(CUstream stream, CUstreamCaptureMode mode, CUgraph graph,
+                                       CUgraphRecaptureCallback callback, void *data)
+{
+    ENTER_HOOK();
+    return BEGIN_CAPTURE(
+        stream, driver()->cuStreamBeginRecaptureToGraph(stream, mode, graph, callback, data));
+}
+
+CUresult cuStreamBeginRecaptureToGraph_ptsz(CUstream stream, CUstreamCaptureMode mode,
+                                            CUgraph graph, CUgraphRecaptureCallback callback,
+                                            void *data)
+{
+    ENTER_HOOK();
+    return BEGIN_CAPTURE(per_thread(stream), driver()->cuStreamBeginRecaptureToGraph_ptsz(
+                                                 stream, mode, graph, callback, data));
+}
+
+CUresult cuStreamBeginCaptureToCig(CUstream stream, CUstreamCigCaptureParams *parameters)
+{
+    ENTER_HOOK();
+    return BEGIN_CAPTURE(stream, driver()->cuStreamBeginCaptureToCig(stream, parameters));
+}
+
+CUresult cuStreamBeginCaptureToCig_ptsz(CUstream stream, CUstreamCigCaptureParams *parameters)
+{
+    ENTER_HOOK();
+    return BEGIN_CAPTURE(per_thread(stream),
+                         driver()->cuStreamBeginCaptureToCig_ptsz(stream, parameters));
+}
+
+CUresult cuStreamEndCaptureToCig(CUstream stream)
+{
+    ENTER_HOOK();
+    return end_on_success(&call, driver()->cuStreamEndCaptureToCig, stream);
+}
+
+CUresult cuStreamEndCaptureToCig_ptsz(CUstream stream)
+{
+    ENTER_HOOK();
+    return end_on_success(&call, driver()->cuStreamEndCaptureToCig_ptsz, per_thread(stream));
 }
 
 /* Some errors end the capture and some do not, so the driver is asked. */

@@ -1,5 +1,6 @@
 /* Virtual memory, which is only tracked. */
 #include "shim/cuda/allocation.h"
+#include "shim/cuda/kind_async.h"
 #include "shim/cuda/kind_virtual.h"
 #include "shim/cuda/release.h"
 
@@ -10,9 +11,9 @@ CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t bytes,
     struct allocation a = allocation_of(&call, KIND_VIRTUAL, bytes, handle);
     a.unseen = !properties;
     if (properties) {
-        a.device_chosen = properties->location.type == CU_MEM_LOCATION_TYPE_DEVICE;
+        a.device = location_device(properties->location);
+        a.device_chosen = a.device >= 0;
         a.role = a.device_chosen ? HEAP_DEVICE : HEAP_HOST;
-        a.device = properties->location.id;
     }
     return ALLOCATE(a, driver()->cuMemCreate(handle, bytes, properties, flags));
 }

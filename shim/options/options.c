@@ -8,7 +8,7 @@
 
 const struct option_row OPTION_TABLE[] = {
     {"MODE", "full",
-     "full: cache and track. pool: no stacks, files or report. track: no caching. off: nothing.",
+     "full: cache and track. pool: no files or report. track: no caching. off: nothing.",
      parse_mode, FIELD(mode)},
     {"MAX_CACHED", "auto",
      "Idle bytes per device. Auto: live + idle stays within twice the peak live (or the peak + "
@@ -26,7 +26,7 @@ const struct option_row OPTION_TABLE[] = {
     {"LIMIT", "none",
      "Cap on the process's allocations per device. Past it the program gets out-of-memory, and "
      "cuMemGetInfo agrees.",
-     parse_size, FIELD(limit)},
+     parse_limit, FIELD(limit)},
     {"DECAY", "2s", "A block idle this long goes back to the driver. off keeps it.", parse_duration,
      FIELD(decay_ns)},
     {"FREE", "wait",
@@ -38,8 +38,9 @@ const struct option_row OPTION_TABLE[] = {
     {"OUTPUT", "cupool.%e.%p.json",
      "The capture: %e program, %p pid, %h host, %r rank, %q{VAR} a variable. none for no file.",
      parse_path_pattern, FIELD(output)},
-    {"LOG", "stderr", "Where the report and warnings go: a path with the same patterns, or none.",
-     parse_path_pattern, FIELD(log)},
+    {"LOG", "stderr",
+     "Where the report and warnings go: stderr, stdout, a path with the same patterns, or none.",
+     parse_log, FIELD(log)},
     {"INTERVAL", "5s", "How often the capture is refreshed while the program runs, or off.",
      parse_duration, FIELD(interval_ns)},
     {"STACK_DEPTH", "64", "Frames kept, native and Python each, up to 256.", parse_stack_depth,

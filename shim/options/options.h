@@ -12,7 +12,8 @@ struct options {
     uint64_t decay_ns, interval_ns; /* OPTION_NEVER: off */
     int free_mode;                  /* enum free_mode */
     int fill;                       /* enum fill */
-    /* Empty for "none". All but `suppress` may hold % patterns; `log` may be "stderr". */
+    /* Empty for "none". All but `suppress` may hold % patterns; `log` may be "stderr" or "stdout".
+     */
     char output[PATH_MAX], log[PATH_MAX], trace[PATH_MAX], suppress[PATH_MAX];
     int stack_depth, leak_exit_code;
     int signal;      /* 0: none */

@@ -1,10 +1,13 @@
 #include "shim/options/values.h"
 
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 #define LARGEST_VALUE 0x1p62
+#define OFF_WORDS "0 off no false none"
+#define ON_WORDS "1 on yes true"
 
 struct unit {
     const char *names; /* separated by spaces */
@@ -105,6 +108,14 @@ static bool read_choice(const char *text, const char *const *choices, size_t cou
     return false;
 }
 
+/* Half a byte is not what LIMIT=0.5 means, but whether it is 50% or 0.5G is anyone's guess. */
+static bool is_bare_fraction(const char *text)
+{
+    double number;
+    const char *rest = read_decimal(text, &number);
+    return rest && !*skip_blanks(rest) && strchr(text, '.') && number < 0x1p10;
+}
+
 const char *parse_size(const char *text, void *size_option)
 {
     static const struct unit units[] = {
@@ -118,10 +129,15 @@ const char *parse_size(const char *text, void *size_option)
         size.form = SIZE_UNLIMITED;
     else if (rest && is_one_of(rest, "%") && percent <= 100)
         size = (struct size_option){.form = SIZE_PERCENT, .percent = percent};
-    else if (!read_quantity(text, units, COUNT(units), &size.bytes))
+    else if (is_bare_fraction(text) || !read_quantity(text, units, COUNT(units), &size.bytes))
         return "a size such as 512M, 1.5G or 50%, or none";
     *(struct size_option *)size_option = size;
     return NULL;
+}
+
+const char *parse_limit(const char *text, void *size_option)
+{
+    return parse_size(is_one_of(text, "off no false") ? "none" : text, size_option);
 }
 
 const char *parse_size_or_auto(const char *text, void *size_option)
@@ -142,7 +158,7 @@ const char *parse_duration(const char *text, void *nanoseconds)
         {"m min mins minute minutes", 60e9},
         {"h hour hours", 3600e9},
     };
-    if (is_one_of(text, "off none never"))
+    if (is_one_of(text, "off none never no false"))
         *(uint64_t *)nanoseconds = OPTION_NEVER;
     else if (!read_quantity(text, units, COUNT(units), nanoseconds))
         return "a duration such as 500ms, 2s or 10min, or off";
@@ -152,7 +168,7 @@ const char *parse_duration(const char *text, void *nanoseconds)
 const char *parse_mode(const char *text, void *mode)
 {
     static const char *const modes[] = {
-        [MODE_FULL] = "full", [MODE_POOL] = "pool", [MODE_TRACK] = "track", [MODE_OFF] = "off"};
+        [MODE_FULL] = "full", [MODE_POOL] = "pool", [MODE_TRACK] = "track", [MODE_OFF] = OFF_WORDS};
     return read_choice(text, modes, COUNT(modes), mode) ? NULL : "full, pool, track or off";
 }
 
@@ -165,34 +181,63 @@ const char *parse_free_mode(const char *text, void *free_mode)
 const char *parse_fill(const char *text, void *fill)
 {
     static const char *const fills[] = {
-        [FILL_NONE] = "none off", [FILL_ZERO] = "zero", [FILL_POISON] = "poison"};
+        [FILL_NONE] = "none off no false", [FILL_ZERO] = "zero", [FILL_POISON] = "poison"};
     return read_choice(text, fills, COUNT(fills), fill) ? NULL : "none, zero or poison";
 }
 
 const char *parse_switch(const char *text, void *on)
 {
-    static const char *const states[] = {"0 off no false", "1 on yes true"};
+    static const char *const states[] = {OFF_WORDS, ON_WORDS};
     return read_choice(text, states, COUNT(states), on) ? NULL : "on or off";
 }
 
-const char *parse_path(const char *text, void *path)
+static const char *copy_path(const char *text, size_t length, char *path)
 {
-    size_t length = is_one_of(text, "none") ? 0 : strlen(text);
-    if (length >= PATH_MAX)
+    const char *home = length && text[0] == '~' && text[1] == '/' ? getenv("HOME") : NULL;
+    size_t kept = home && !strchr(home, '%') ? strlen(home) : 0, skipped = kept != 0;
+    if (kept + length - skipped >= PATH_MAX)
         return "a shorter path";
-    memcpy(path, text, length);
-    ((char *)path)[length] = '\0';
+    memcpy(path, kept ? home : "", kept);
+    memcpy(path + kept, text + skipped, length - skipped);
+    path[kept + length - skipped] = '\0';
     return NULL;
 }
 
+/* A word that switches something on or off is no file's name. */
+const char *parse_path(const char *text, void *path)
+{
+    text = skip_blanks(text);
+    size_t length = strlen(text);
+    while (length && is_blank(text[length - 1]))
+        length--;
+    if (is_one_of(text, OFF_WORDS " /dev/null"))
+        length = 0;
+    else if (is_one_of(text, ON_WORDS) || (length && strspn(text, "0123456789") == length))
+        return "a path, or none; for a file of that very name, put ./ before it";
+    return copy_path(text, length, path);
+}
+
+#define STDOUT_WORDS "stdout - /dev/stdout /dev/fd/1 /proc/self/fd/1"
+#define STDERR_WORDS "stderr /dev/stderr /dev/fd/2 /proc/self/fd/2"
+
 const char *parse_path_pattern(const char *text, void *path)
 {
+    if (is_one_of(text, STDOUT_WORDS " " STDERR_WORDS))
+        return "the path of a file, or none";
     for (const char *at = strchr(text, '%'); at; at = strchr(at + 2, '%')) {
         bool variable = at[1] == 'q' && at[2] == '{' && at[3] != '}' && strchr(at, '}');
         if (!variable && !(at[1] && strchr("ephr%", at[1])))
             return "a path in which % begins %e, %p, %h, %r, %q{VAR} or %%";
     }
     return parse_path(text, path);
+}
+
+const char *parse_log(const char *text, void *path)
+{
+    if (is_one_of(text, STDOUT_WORDS))
+        return parse_path("stdout", path);
+    return is_one_of(text, STDERR_WORDS " " ON_WORDS) ? parse_path("stderr", path)
+                                                      : parse_path_pattern(text, path);
 }
 
 const char *parse_stack_depth(const char *text, void *depth)
@@ -212,7 +257,7 @@ const char *parse_signal(const char *text, void *signal_number)
         const char *name;
         int number;
     } signals[] = {
-        {"none", 0},       {"usr1", SIGUSR1},   {"usr2", SIGUSR2}, {"hup", SIGHUP}, {"int", SIGINT},
+        {OFF_WORDS, 0},    {"usr1", SIGUSR1},   {"usr2", SIGUSR2}, {"hup", SIGHUP}, {"int", SIGINT},
         {"quit", SIGQUIT}, {"term", SIGTERM},   {"alrm", SIGALRM}, {"urg", SIGURG}, {"pwr", SIGPWR},
         {"xcpu", SIGXCPU}, {"winch", SIGWINCH}, {"prof", SIGPROF},
     };

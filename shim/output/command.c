@@ -2,6 +2,7 @@
 
 #include "shim/output/identity.h"
 #include "shim/output/log.h"
+#include "shim/system/exit.h"
 #include "shim/system/files.h"
 #include "shim/system/spawn.h"
 
@@ -16,8 +17,10 @@
 
 static bool is_withheld(const char *entry)
 {
-    /* With debuginfod, the end of a job would wait for the network. */
-    static const char *const prefixes[] = {"LD_PRELOAD=", "LD_AUDIT=", "DEBUGINFOD_URLS="};
+    /* With debuginfod, the end of a job would wait for the network. Bash takes its options from the
+     * last. */
+    static const char *const prefixes[] = {
+        "LD_PRELOAD=", "LD_AUDIT=", "DEBUGINFOD_URLS=", "SHELLOPTS="};
     for (size_t i = 0; i < sizeof prefixes / sizeof *prefixes; i++)
         if (strncmp(entry, prefixes[i], strlen(prefixes[i])) == 0)
             return true;
@@ -36,29 +39,74 @@ static char **command_environment(void)
     return environment;
 }
 
-static enum explanation explain(int capture_fd, const char *flag, const char *value,
-                                unsigned time_limit_s)
+#define MAX_ARGUMENTS 7
+
+static void list_arguments(const char **next, const char *flag, const char *value)
 {
-    const char *arguments[7] = {identity.command_path, "explain"}, **next = arguments + 2;
+    *next++ = identity.command_path;
+    *next++ = "explain";
     if (value) {
         *next++ = flag;
         *next++ = value;
     }
     if (identity.suppressions_path) {
         *next++ = "--suppress";
-        *next = identity.suppressions_path;
+        *next++ = identity.suppressions_path;
     }
-    int output = log_open();
-    if (output < 0)
-        output = file_keep_off_stdio(open("/dev/null", O_WRONLY | O_CLOEXEC));
-    char **environment = command_environment();
+    *next = NULL;
+}
+
+struct streams {
+    int output;
+    char **environment;
+};
+
+static bool streams_open(struct streams *streams, int capture_fd)
+{
+    streams->output = log_open();
+    if (streams->output < 0)
+        streams->output = file_keep_off_stdio(open("/dev/null", O_WRONLY | O_CLOEXEC));
+    streams->environment = command_environment();
+    return identity.command_path && streams->environment && streams->output >= 0 &&
+           lseek(capture_fd, 0, SEEK_SET) == 0;
+}
+
+static void streams_close(const struct streams *streams)
+{
+    free(streams->environment);
+    log_close(streams->output);
+}
+
+static enum explanation explain(int capture_fd, const char *flag, const char *value,
+                                unsigned time_limit_s)
+{
+    const char *arguments[MAX_ARGUMENTS];
+    struct streams streams;
     int status = SPAWN_FAILED;
-    if (identity.command_path && environment && output >= 0 && lseek(capture_fd, 0, SEEK_SET) == 0)
-        status = spawn_and_wait(&(struct spawn){(char *const *)arguments, environment, capture_fd,
-                                                output, time_limit_s});
-    free(environment);
-    log_close(output);
+    list_arguments(arguments, flag, value);
+    if (streams_open(&streams, capture_fd))
+        status = spawn_and_wait(&(struct spawn){(char *const *)arguments, streams.environment,
+                                                capture_fd, streams.output, time_limit_s});
+    streams_close(&streams);
     return status <= EXPLAINED_LEAKS ? (enum explanation)status : NOT_EXPLAINED;
+}
+
+/* The shell stays as the process, so its status is the program's even if the command cannot start.
+ * A signal that the program would have handled must not end it. */
+void command_become_explainer(int capture_fd, const char *path, struct exit_statuses statuses,
+                              const char *fallback)
+{
+    char script[256];
+    const char *arguments[4 + MAX_ARGUMENTS] = {"/bin/sh", "-c", script, fallback};
+    struct streams streams;
+    snprintf(script, sizeof script,
+             "trap : HUP INT QUIT TERM USR1 USR2 ALRM PIPE; \"$@\" >&2; "
+             "case $? in 0) ;; 1) exit %d;; *) printf 'cupool: %%s\\n' \"$0\" >&2;; esac; exit %d",
+             statuses.leaked, statuses.clean);
+    list_arguments(arguments + 4, "--save", path);
+    if (streams_open(&streams, capture_fd) && access(identity.command_path, X_OK) == 0)
+        exit_into_shell((char *const *)arguments, streams.environment, capture_fd, streams.output);
+    streams_close(&streams);
 }
 
 enum explanation command_explain_run(int capture_fd, const char *path)

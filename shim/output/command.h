@@ -8,3 +8,12 @@ enum explanation { EXPLAINED_CLEAN, EXPLAINED_LEAKS, NOT_EXPLAINED };
 enum explanation command_explain_run(int capture_fd, const char *path);
 
 enum explanation command_explain_event(int capture_fd, int event);
+
+struct exit_statuses {
+    int clean, leaked;
+};
+
+/* Like command_explain_run, but in place of this process, which then ends with one of the statuses.
+ * `fallback` is the message if the command fails. Returns only if it cannot. */
+void command_become_explainer(int capture_fd, const char *path, struct exit_statuses statuses,
+                              const char *fallback);

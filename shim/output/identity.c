@@ -1,12 +1,14 @@
 #include "shim/output/identity.h"
 
 #include "shim/options/settings.h"
+#include "shim/system/files.h"
+#include "shim/system/process.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -16,6 +18,7 @@
 struct identity identity;
 
 static char *start_folder;
+static const char *library_name;
 static char program[NAME_MAX + 1], host[HOST_NAME_MAX + 1];
 static struct setting given_settings[MAX_SETTINGS + 1];
 
@@ -43,6 +46,7 @@ void identity_note_start(void)
     identity.process.pid = getpid();
     identity.process.program = program;
     identity.process.settings = given_settings;
+    library_name = process_library_at(&identity);
     start_folder = getcwd(NULL, 0);
     note_settings();
 }
@@ -100,7 +104,7 @@ static char *make_absolute(char *path)
 
 static char *expand(const char *pattern)
 {
-    if (!*pattern || strcmp(pattern, "/dev/null") == 0)
+    if (!*pattern)
         return NULL;
     char *path = NULL;
     size_t size;
@@ -118,8 +122,7 @@ static char *expand(const char *pattern)
 
 static char *find_command(void)
 {
-    Dl_info self;
-    char *given = dladdr(&identity, &self) ? make_absolute(strdup(self.dli_fname)) : NULL;
+    char *given = library_name ? make_absolute(strdup(library_name)) : NULL;
     char *library = given ? realpath(given, NULL) : NULL, *command = NULL;
     if (library) {
         *strrchr(library, '/') = '\0';
@@ -129,6 +132,28 @@ static char *find_command(void)
     free(given);
     free(library);
     return command;
+}
+
+static bool was_written_before_exec(const char *capture_path)
+{
+    char start[1024], pid[32];
+    struct stat status;
+    if (!capture_path || lstat(capture_path, &status) != 0 || !S_ISREG(status.st_mode) ||
+        status.st_mtime < process_start_time())
+        return false;
+    file_read_text(capture_path, start, sizeof start);
+    snprintf(pid, sizeof pid, "\"pid\":%d,", identity.process.pid);
+    return strstr(start, pid) != NULL;
+}
+
+/* A program that restarts by exec keeps its pid, and often its name. */
+static void keep_files_from_before_exec(void)
+{
+    if (!was_written_before_exec(identity.capture_path))
+        return;
+    file_move_aside(identity.capture_path);
+    if (identity.trace_path)
+        file_move_aside(identity.trace_path);
 }
 
 void identity_settle(void)
@@ -141,9 +166,11 @@ void identity_settle(void)
     identity.process.started = time(NULL);
     identity.capture_path = expand(options->output);
     identity.trace_path = expand(options->trace);
-    if (strcmp(options->log, "stderr") != 0 && strcmp(options->log, "/dev/stderr") != 0)
+    if (strcmp(options->log, "stderr") != 0 && strcmp(options->log, "stdout") != 0)
         identity.log_path = expand(options->log);
     if (*options->suppress)
         identity.suppressions_path = make_absolute(strdup(options->suppress));
     identity.command_path = find_command();
+    if (settings.tracking)
+        keep_files_from_before_exec();
 }

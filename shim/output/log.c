@@ -44,8 +44,10 @@ static int open_stderr(void)
 int log_open(void)
 {
     static atomic_flag warned = ATOMIC_FLAG_INIT;
-    if (!*settings.options.log || strcmp(settings.options.log, "/dev/null") == 0)
+    if (!*settings.options.log)
         return -1;
+    if (strcmp(settings.options.log, "stdout") == 0)
+        return STDOUT_FILENO;
     if (!identity.log_path)
         return open_stderr();
     int fd = file_open_output(identity.log_path, O_WRONLY | O_APPEND);

@@ -6,11 +6,13 @@
 #include "shim/output/log.h"
 #include "shim/output/trace.h"
 #include "shim/system/clock.h"
+#include "shim/system/exit.h"
 #include "shim/system/files.h"
 #include "shim/system/worker.h"
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -18,7 +20,8 @@
 
 #define FIRST_INTERVAL (20 * MILLISECOND)
 #define SHORTEST_INTERVAL MILLISECOND
-#define DYING_WAIT (5 * SECOND)
+#define DYING_SAVE_WAIT (5 * SECOND)
+#define DYING_REPORT_WAIT (65 * SECOND)
 #define MAX_NOTICES 16
 
 /* All that one capture is written from. */
@@ -26,6 +29,15 @@ struct moment {
     struct snapshot *snapshot;
     struct capture_figures figures;
     const char *notices[MAX_NOTICES + 1];
+};
+
+/* What changes if there is anything new to save. */
+struct summary {
+    struct totals totals;
+    struct pool_totals pool;
+    struct object_counts objects[OBJECT_TYPE_COUNT];
+    uint64_t events[EVENT_TYPE_COUNT];
+    const char *notices[MAX_NOTICES];
 };
 
 static void refresh_periodically(void);
@@ -37,7 +49,8 @@ static struct {
     bool finished, warned;
     _Atomic(const char *) notices[MAX_NOTICES];
     _Atomic uint64_t first_allocation;
-    atomic_bool dying, saved_dying;
+    atomic_bool dying, saved_last, reported;
+    struct summary saved; /* of the capture in CUPOOL_OUTPUT */
     struct worker worker;
 } recorder = {.lock.rank = LOCK_RECORDER,
               .worker = {.name = "cupool-capture", .run = refresh_periodically}};
@@ -104,6 +117,28 @@ static int moment_write_to_memory(struct moment *moment)
     return -1;
 }
 
+/* Launches alone are news only once there are a quarter more of them. */
+static struct summary summarise(const struct moment *moment)
+{
+    struct summary summary = {.totals = capture_totals(moment->snapshot, &moment->figures),
+                              .pool = moment->figures.pool};
+    uint64_t saved_calls = recorder.saved.totals.calls;
+    if (summary.totals.calls - saved_calls <= saved_calls / 4)
+        summary.totals.calls = saved_calls;
+    memcpy(summary.objects, moment->figures.objects, sizeof summary.objects);
+    memcpy(summary.events, moment->snapshot->events.totals, sizeof summary.events);
+    memcpy(summary.notices, moment->notices, sizeof summary.notices);
+    return summary;
+}
+
+static bool is_saved_already(const struct moment *moment)
+{
+    if (!moment || !identity.capture_path || access(identity.capture_path, F_OK) != 0)
+        return false;
+    struct summary summary = summarise(moment);
+    return memcmp(&summary, &recorder.saved, sizeof summary) == 0;
+}
+
 /* Returns a descriptor of the capture, or -1 with errno set. */
 static int moment_write_to_output(struct moment *moment)
 {
@@ -112,6 +147,8 @@ static int moment_write_to_output(struct moment *moment)
         return -1;
     }
     int fd = file_replace(identity.capture_path, moment_write, moment);
+    if (fd >= 0)
+        recorder.saved = summarise(moment);
     if (fd < 0 && !recorder.warned) {
         recorder.warned = true;
         log_line("cannot save the capture %s: %s; what is there, if anything, is an earlier one",
@@ -120,7 +157,7 @@ static int moment_write_to_output(struct moment *moment)
     return fd;
 }
 
-int recorder_save(const char *path, const char *reason)
+static int save(const char *path, const char *reason, bool only_news)
 {
     struct quiet quiet;
     int error = ECANCELED;
@@ -128,10 +165,14 @@ int recorder_save(const char *path, const char *reason)
     lock_acquire(&recorder.lock);
     if (!recorder.finished) {
         struct moment *moment = moment_take(reason);
-        int fd = path ? file_replace(path, moment_write, moment) : moment_write_to_output(moment);
-        error = fd < 0 ? errno : 0;
-        if (fd >= 0)
-            close(fd);
+        error = 0;
+        if (!only_news || !is_saved_already(moment)) {
+            int fd =
+                path ? file_replace(path, moment_write, moment) : moment_write_to_output(moment);
+            error = fd < 0 ? errno : 0;
+            if (fd >= 0)
+                close(fd);
+        }
         moment_free(moment);
     }
     lock_release(&recorder.lock);
@@ -139,11 +180,67 @@ int recorder_save(const char *path, const char *reason)
     return error;
 }
 
+int recorder_save(const char *path, const char *reason)
+{
+    return save(path, reason, false);
+}
+
+static void describe_totals(const struct moment *moment, const char *path, char *text, size_t size)
+{
+    if (!moment) {
+        snprintf(text, size, "out of host memory: there is no report");
+        return;
+    }
+    struct totals sums = capture_totals(moment->snapshot, &moment->figures);
+    snprintf(text, size,
+             "%" PRIu64 " allocations, %" PRIu64 " from the cache; %" PRIu64 " bytes in %" PRIu64
+             " blocks not freed. No report%s: the cupool command is missing or failed. Capture: %s",
+             sums.allocs, sums.hits, sums.leaked_bytes, sums.leaked_blocks,
+             settings.options.leak_exit_code ? " and no leak check" : "", path ? path : "none");
+}
+
+static bool report(const struct moment *moment, int fd, const char *path,
+                   const struct exit_statuses *statuses)
+{
+    static char fallback[1000]; /* the thread that exits may have a small stack */
+    describe_totals(moment, path, fallback, sizeof fallback);
+    if (fd >= 0 && statuses && exit_should_exec())
+        command_become_explainer(fd, path, *statuses, fallback);
+    enum explanation explanation = fd >= 0 ? command_explain_run(fd, path) : NOT_EXPLAINED;
+    if (explanation == NOT_EXPLAINED)
+        log_line("%s", fallback);
+    return explanation == EXPLAINED_LEAKS;
+}
+
+/* With `statuses`, it may end the process. */
+static bool finish(const char *reason, const struct exit_statuses *statuses)
+{
+    struct quiet quiet;
+    quiet_begin(&quiet);
+    lock_acquire(&recorder.lock);
+    bool first = !recorder.finished, leaked = false;
+    struct moment *moment = first ? moment_take(reason) : NULL;
+    int fd = first ? moment_write_to_output(moment) : -1;
+    recorder.finished = recorder.saved_last = true;
+    lock_release(&recorder.lock);
+    if (first) {
+        const char *path = fd >= 0 ? identity.capture_path : NULL;
+        fd = fd >= 0 ? fd : moment_write_to_memory(moment);
+        leaked = report(moment, fd, path, statuses);
+        recorder.reported = true;
+    }
+    if (fd >= 0)
+        close(fd);
+    moment_free(moment);
+    quiet_end(&quiet);
+    return leaked;
+}
+
 /* A young job is saved more often than asked: never later than at twice its age. */
 static uint64_t next_refresh(uint64_t last)
 {
     uint64_t interval = settings.options.interval_ns, first = recorder.first_allocation;
-    if (interval == OPTION_NEVER)
+    if (interval == OPTION_NEVER || (!identity.capture_path && !trace_is_on()))
         return UINT64_MAX;
     interval -= interval / 10; /* writing takes time too */
     uint64_t age = last > first + FIRST_INTERVAL ? last - first : FIRST_INTERVAL;
@@ -157,14 +254,13 @@ static void refresh_periodically(void)
     uint64_t last = clock_monotonic();
     while (worker_sleep_until(&recorder.worker, next_refresh(last))) {
         if (recorder.dying) {
-            recorder_save(NULL, "_exit");
-            recorder.saved_dying = true;
+            finish("_exit", NULL);
             return;
         }
         uint64_t now = clock_monotonic();
         if (now >= next_refresh(last)) {
             last = now;
-            recorder_save(NULL, "interval");
+            save(NULL, "interval", true);
         }
     }
 }
@@ -172,7 +268,7 @@ static void refresh_periodically(void)
 void recorder_start(recorder_subject *subject)
 {
     recorder.subject = subject;
-    if (!settings.tracking || (!identity.capture_path && !trace_is_on()))
+    if (!settings.tracking)
         return;
     int error = worker_start(&recorder.worker);
     if (error)
@@ -189,49 +285,21 @@ void recorder_note_allocation(void)
     worker_wake(&recorder.worker);
 }
 
-void recorder_save_before_dying(void)
+/* The thread may be stuck on a lock that the interrupted caller holds. */
+bool recorder_finish_before_dying(void)
 {
-    uint64_t deadline = clock_monotonic() + DYING_WAIT;
+    uint64_t start = clock_monotonic();
     recorder.dying = true;
     worker_wake(&recorder.worker);
-    while (recorder.worker.running && !recorder.saved_dying && clock_monotonic() < deadline)
+    while (recorder.worker.running && !recorder.reported &&
+           clock_monotonic() - start < (recorder.saved_last ? DYING_REPORT_WAIT : DYING_SAVE_WAIT))
         clock_sleep(200 * MICROSECOND);
+    return recorder.reported;
 }
 
-static void log_totals(const struct moment *moment, const char *path)
+bool recorder_finish(struct exit_statuses statuses)
 {
-    if (!moment) {
-        log_line("out of host memory: there is no report");
-        return;
-    }
-    struct totals sums = capture_totals(moment->snapshot, &moment->figures);
-    log_line("%" PRIu64 " allocations, %" PRIu64 " from the cache; %" PRIu64 " bytes in %" PRIu64
-             " blocks not freed. No report%s: the cupool command is missing or failed. Capture: %s",
-             sums.allocs, sums.hits, sums.leaked_bytes, sums.leaked_blocks,
-             settings.options.leak_exit_code ? " and no leak check" : "", path ? path : "none");
-}
-
-bool recorder_finish(void)
-{
-    struct quiet quiet;
-    quiet_begin(&quiet);
-    lock_acquire(&recorder.lock);
-    struct moment *moment = moment_take("exit");
-    int fd = moment_write_to_output(moment);
-    recorder.finished = true;
-    lock_release(&recorder.lock);
-
-    const char *path = fd >= 0 ? identity.capture_path : NULL;
-    if (fd < 0)
-        fd = moment_write_to_memory(moment);
-    enum explanation explanation = fd >= 0 ? command_explain_run(fd, path) : NOT_EXPLAINED;
-    if (explanation == NOT_EXPLAINED)
-        log_totals(moment, path);
-    if (fd >= 0)
-        close(fd);
-    moment_free(moment);
-    quiet_end(&quiet);
-    return explanation == EXPLAINED_LEAKS;
+    return finish("exit", &statuses);
 }
 
 bool recorder_explain_event(int event)

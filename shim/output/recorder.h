@@ -1,6 +1,7 @@
 /* Writes captures: while the program runs, on request, and at the end. Call with no lock held. */
 #pragma once
 
+#include "shim/output/command.h"
 #include "tracker/capture_writer.h"
 
 /* Fills in the figures that the caller knows, and returns a snapshot; NULL without memory. */
@@ -14,11 +15,12 @@ void recorder_note_allocation(void);
 /* To CUPOOL_OUTPUT if `path` is NULL. Returns 0 or an errno value. */
 int recorder_save(const char *path, const char *reason);
 
-/* Has the recorder's thread save, and waits a limited time. Safe in a signal handler. */
-void recorder_save_before_dying(void);
+/* Saves the last capture and prints the report. Returns whether the user's code leaked, unless the
+ * process is better ended at once, with one of the statuses. */
+bool recorder_finish(struct exit_statuses statuses);
 
-/* Saves the last capture and prints the report. Returns whether the user's code leaked. */
-bool recorder_finish(void);
+/* Has the recorder's thread do that, and waits a limited time for it. Safe in a signal handler. */
+bool recorder_finish_before_dying(void);
 
 /* Prints the explanation of an event. False if the command could not. */
 bool recorder_explain_event(int event);

@@ -7,8 +7,10 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <pthread.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -108,4 +110,19 @@ int file_replace(const char *path, int (*fill)(int fd, void *argument), void *ar
     free(draft);
     errno = error;
     return error ? -1 : fd;
+}
+
+void file_move_aside(const char *path)
+{
+    const char *slash = strrchr(path, '/'), *dot = strrchr(slash ? slash : path, '.');
+    int stem = (int)(dot ? (size_t)(dot - path) : strlen(path));
+    struct stat existing;
+    char *other;
+    bool taken = lstat(path, &existing) == 0 && S_ISREG(existing.st_mode);
+    for (int n = 1; taken && asprintf(&other, "%.*s.%d%s", stem, path, n, path + stem) >= 0; n++) {
+        taken = lstat(other, &existing) == 0;
+        if (!taken)
+            rename(path, other);
+        free(other);
+    }
 }

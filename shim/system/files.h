@@ -30,3 +30,6 @@ size_t file_read_text(const char *path, char *text, size_t size);
 /* Has `fill` write a new file, which then takes the place of `path` in one step. `fill` returns 0
  * or an errno value. Returns a readable descriptor of the file, or -1 with errno set. */
 int file_replace(const char *path, int (*fill)(int fd, void *argument), void *argument);
+
+/* Renames a regular file from NAME.EXT to NAME.1.EXT, or to the next number that is free. */
+void file_move_aside(const char *path);

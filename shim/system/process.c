@@ -72,6 +72,30 @@ bool process_has_library(const char *prefix)
     return dl_iterate_phdr(visit_library, (void *)prefix) != 0;
 }
 
+struct holder {
+    uintptr_t address;
+    const char *name;
+};
+
+static int visit_holder(struct dl_phdr_info *info, size_t size, void *argument)
+{
+    (void)size;
+    struct holder *holder = argument;
+    for (const Elf64_Phdr *segment = info->dlpi_phdr; segment < info->dlpi_phdr + info->dlpi_phnum;
+         segment++)
+        if (segment->p_type == PT_LOAD &&
+            holder->address - info->dlpi_addr - segment->p_vaddr < segment->p_memsz)
+            holder->name = info->dlpi_name;
+    return holder->name != NULL;
+}
+
+const char *process_library_at(const void *address)
+{
+    struct holder holder = {(uintptr_t)address, NULL};
+    dl_iterate_phdr(visit_holder, &holder);
+    return holder.name;
+}
+
 static bool contains(char *line, void *text)
 {
     return strstr(line, text) != NULL;
@@ -125,4 +149,34 @@ int process_threads_outliving_main(void)
         return -1;
     /* The kernel's count still includes the main thread. */
     return (int)strtol(field_after(after_name, 18), NULL, 10) - 1;
+}
+
+/* The second of these lines comes last. */
+static bool visit_status(char *line, void *argument)
+{
+    struct process_status *status = argument;
+    const char *colon = strchr(line, ':');
+    if (strncmp(line, "TracerPid:", strlen("TracerPid:")) == 0)
+        status->traced = strtol(colon + 1, NULL, 10) != 0;
+    if (strncmp(line, "Threads:", strlen("Threads:")) == 0)
+        status->threads = (int)strtol(colon + 1, NULL, 10);
+    return status->threads;
+}
+
+struct process_status process_status(void)
+{
+    struct process_status status = {0};
+    find_line("/proc/self/status", visit_status, &status);
+    return status;
+}
+
+time_t process_start_time(void)
+{
+    char text[1024];
+    struct timespec uptime;
+    file_read_text("/proc/self/stat", text, sizeof text);
+    const char *after_name = strrchr(text, ')');
+    long ticks = after_name ? strtol(field_after(after_name, 20), NULL, 10) : 0;
+    clock_gettime(CLOCK_BOOTTIME, &uptime);
+    return time(NULL) - uptime.tv_sec + ticks / sysconf(_SC_CLK_TCK) - 2; /* each was rounded */
 }

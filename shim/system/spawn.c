@@ -5,6 +5,7 @@
 #include "shim/system/spawn.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdint.h>
@@ -49,6 +50,7 @@ static int become_program(void *argument)
     syscall(SYS_dup3, spawn->input, STDIN_FILENO, 0);
     syscall(SYS_dup3, spawn->output, STDOUT_FILENO, 0);
     syscall(SYS_dup3, spawn->output, STDERR_FILENO, 0);
+    syscall(SYS_fcntl, spawn->output, F_SETFD, 0); /* if it is one of those two, dup3 refused */
     set_signal_mask((uint64_t)1 << (SIGPIPE - 1) | (uint64_t)1 << (SIGXFSZ - 1), NULL);
     syscall(SYS_execve, spawn->arguments[0], spawn->arguments, spawn->environment);
     return SPAWN_FAILED;

@@ -25,6 +25,11 @@ void workers_watch_main_thread(void)
         pthread_setspecific(key, &main_thread_ended);
 }
 
+int workers_count(void)
+{
+    return worker_count;
+}
+
 bool workers_are_alone(void)
 {
     if (!main_thread_ended)

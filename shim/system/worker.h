@@ -17,6 +17,8 @@ struct worker {
 /* Call on the main thread, to learn of its pthread_exit. */
 void workers_watch_main_thread(void);
 
+int workers_count(void);
+
 /* Returns 0 or an errno value. */
 int worker_start(struct worker *worker);
 

@@ -18,9 +18,7 @@ def pool_may_change(group, index, line):
     return (
         group == "contents"
         or (group == "meminfo" and index < 2)
-        or line.strip().startswith(
-            ("memset one byte past the end", "memset of a freed", "alloc after that, before any")
-        )
+        or line.strip().startswith("alloc after that, before any")
     )
 
 

@@ -48,7 +48,7 @@ def test_no_trace_without_cuda(sim, command):
 def test_exports_and_dependencies():
     symbols = subprocess.check_output(["nm", "-D", "--defined-only", LIBRARY], text=True)
     hooks = re.findall(
-        r"^HOOK\((\w+)\)", (ROOT / "shim/cuda/driver_functions.def").read_text(), re.M
+        r"^(?:HOOK|GATE)\((\w+)", (ROOT / "shim/cuda/driver_functions.def").read_text(), re.M
     )
     interface = re.findall(
         r"(cupool_\w+)\(.*\);$", (ROOT / "shim/include/cupool.h").read_text(), re.M

@@ -55,5 +55,9 @@ def test_no_slack_reserves_no_more_than_the_default(driver):
     assert tight["peak_reserved_bytes"] <= default["peak_reserved_bytes"]
 
 
+def test_a_frameworks_blocks_replay_as_they_ran(sim):
+    assert run_and_replay(sim, "framework_gives_and_takes")["hits"] == 17
+
+
 def test_one_context_does_not_starve_another(driver):
     assert run_and_replay(driver, "one_context_fills_the_cap", MAX_CACHED="64M")["hits"] == 99

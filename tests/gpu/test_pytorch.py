@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from gpu.support import launch
+from gpu.support import launch, need_package
 
 pytestmark = pytest.mark.gpu
 
@@ -33,3 +33,10 @@ def test_a_spawned_process_writes_to_shared_tensors(gpu, how):
 def test_see_through_says_once_that_it_cannot_serve_graphs(gpu):
     run = launch(gpu, "see-through", "torch_features.py", "graphs", status=None)
     assert run.stderr.count("--see-through cannot serve") == 1, run.stderr
+
+
+@pytest.mark.alone
+@pytest.mark.parametrize(("how", "seconds"), [("empty_cache", 0.1), ("plain_free", 3)])
+def test_memory_goes_back_with_nccl_loaded(gpu, how, seconds):
+    need_package("pynvml")
+    assert int(launch(gpu, "preload", "giving_back.py", how, seconds).stdout) <= 64

@@ -8,11 +8,12 @@ function(cupool_scenario_program name)
   target_compile_options(${name} PRIVATE -O0 -g)
 endfunction()
 
-foreach(name leaks pooling races registering replayed safety scarcity statics)
+foreach(name exiting leaks newer pooling races registering replayed safety scarcity stale statics
+    ucx waiting)
   cupool_scenario_program(${name} ${name}.c)
 endforeach()
 
-set_target_properties(races registering PROPERTIES ENABLE_EXPORTS ON)
+set_target_properties(races registering waiting PROPERTIES ENABLE_EXPORTS ON)
 target_compile_options(registering PRIVATE -U_FORTIFY_SOURCE) # it defines read
 
 add_library(plugin SHARED plugin.c ../contract/probe.c)
@@ -29,3 +30,20 @@ target_link_libraries(statics PRIVATE -Wl,--no-as-needed plugin)
 add_executable(routes routes.c)
 target_link_libraries(routes PRIVATE cuda_header ${CMAKE_DL_LIBS})
 set_target_properties(routes PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+
+# The name is that of PyTorch's allocator.
+add_library(c10_cuda_namesake SHARED framework.c)
+add_library(constructor SHARED constructor.c)
+add_library(future SHARED future.c)
+foreach(name c10_cuda_namesake constructor future)
+  target_link_libraries(${name} PRIVATE cusim cuda_header)
+  target_compile_options(${name} PRIVATE -O0)
+  set_target_properties(${name} PROPERTIES
+    SKIP_BUILD_RPATH ON LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+endforeach()
+target_link_libraries(waiting PRIVATE c10_cuda_namesake)
+target_link_libraries(replayed PRIVATE c10_cuda_namesake)
+
+cupool_driver_program(two_starts two_starts.c ../contract/probe.c)
+set_target_properties(two_starts PROPERTIES ENABLE_EXPORTS ON)
+target_link_libraries(two_starts PRIVATE ${CMAKE_DL_LIBS})

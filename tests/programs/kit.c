@@ -6,6 +6,7 @@
 
 #define CONTROL(name) ((__typeof__(name) *)find_control(#name))
 #define KERNEL_THREADS 256
+#define AWAIT_NS 3000000000U
 
 char **scenario_arguments;
 
@@ -64,6 +65,14 @@ static const char KERNELS[] =
     "mov.u32 x, %tid.x; cvt.u64.u32 i, x;\n"
     "NEXT: setp.ge.u64 q, i, n; @q ret; mad.lo.u64 p, i, 4, a; st.u32 [p], v;\n"
     "add.u64 i, i, 256; bra NEXT; }\n"
+    ".visible .entry await(.param .u64 at, .param .u64 unused, .param .u32 value,\n"
+    ".param .u64 ns) {\n"
+    ".reg .u64 a, t0, t, d; .reg .u32 v, x; .reg .pred q;\n"
+    "ld.param.u64 a, [at]; ld.param.u32 v, [value]; ld.param.u64 d, [ns];\n"
+    "mov.u64 t0, %globaltimer;\n"
+    "POLL: ld.volatile.u32 x, [a]; setp.eq.u32 q, x, v; @q ret;\n"
+    "mov.u64 t, %globaltimer; sub.u64 t, t, t0; setp.lt.u64 q, t, d; @q bra POLL;\n"
+    "st.volatile.u32 [a+4], 1; }\n"
     ".visible .entry verify(.param .u64 at, .param .u64 words, .param .u32 value,\n"
     ".param .u64 counter) {\n"
     ".reg .u64 a, n, i, p, c; .reg .u32 v, x; .reg .pred q;\n"
@@ -73,13 +82,14 @@ static const char KERNELS[] =
     "setp.ne.u32 q, x, v; @q atom.add.u32 x, [c], 1; add.u64 i, i, 256; bra NEXT; }\n";
 
 /* In the context that start() made. */
-static CUfunction store_kernel, verify_kernel;
+static CUfunction store_kernel, await_kernel, verify_kernel;
 
 static void load_kernels(void)
 {
     CUmodule module;
     MUST(cuModuleLoadData(&module, KERNELS));
     MUST(cuModuleGetFunction(&store_kernel, module, "store"));
+    MUST(cuModuleGetFunction(&await_kernel, module, "await"));
     MUST(cuModuleGetFunction(&verify_kernel, module, "verify"));
 }
 
@@ -93,6 +103,11 @@ static CUresult launch(CUfunction kernel, CUstream stream, CUdeviceptr address, 
 CUresult store(CUstream stream, CUdeviceptr address, size_t bytes, uint32_t value, double delay_ms)
 {
     return launch(store_kernel, stream, address, bytes / 4, value, (uint64_t)(delay_ms * 1e6));
+}
+
+CUresult await(CUstream stream, CUdeviceptr flag, uint32_t value)
+{
+    return launch(await_kernel, stream, flag, 0, value, AWAIT_NS);
 }
 
 CUresult verify(CUstream stream, CUdeviceptr address, size_t bytes, uint32_t value,

@@ -35,6 +35,9 @@ unsigned char first_byte(CUdeviceptr address);
 CUresult store(CUstream stream, CUdeviceptr address, size_t bytes, uint32_t value, double delay_ms);
 CUresult verify(CUstream stream, CUdeviceptr address, size_t bytes, uint32_t value,
                 CUdeviceptr mismatches);
+/* A kernel that runs until the word at `flag` has the value. After 3 s, which stands for a
+ * deadlock, it gives up and sets the next word to 1. */
+CUresult await(CUstream stream, CUdeviceptr flag, uint32_t value);
 /* Waits for the context, and says whether every word has the value. */
 bool holds_words(CUdeviceptr address, size_t bytes, uint32_t value);
 

@@ -19,7 +19,7 @@ void *find_own_by_default(void)
 
 void *find_next(void)
 {
-    return found = dlsym(RTLD_NEXT, "cuInit");
+    return found = dlsym(RTLD_NEXT, "cuDeviceGet");
 }
 
 void *find_own_next(void)

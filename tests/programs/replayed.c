@@ -1,4 +1,5 @@
 /* Patterns whose traces must replay as they ran. Each frees all that it takes. */
+#include "tests/programs/framework.h"
 #include "tests/programs/kit.h"
 
 #define SLOTS 2000
@@ -36,6 +37,12 @@ static void one_context_fills_the_cap(void)
         cycle(16 * MiB);
 }
 
+static void framework_gives_and_takes(void)
+{
+    for (int i = 0; i < 20; i++)
+        MUST(cuMemFree(framework_take(20 * MiB)));
+}
+
 /* Takes a seed. Two contexts, device and pinned blocks, and stream-ordered ones for a limit to
  * count. */
 static void at_random(void)
@@ -67,6 +74,7 @@ const struct scenario SCENARIOS[] = {
     {"two_sizes", two_sizes},
     {"rounds_of_small_blocks", rounds_of_small_blocks},
     {"one_context_fills_the_cap", one_context_fills_the_cap},
+    {"framework_gives_and_takes", framework_gives_and_takes},
     {"at_random", at_random},
     {NULL, NULL},
 };

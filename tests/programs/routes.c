@@ -70,7 +70,7 @@ static void lookups_are_as_bare(const char *plugin)
     REQUIRE(dlsym(driver, "cuMemAlloc_v2") && !dlerror());
     REQUIRE(call_plugin(plugin, RTLD_LOCAL, "find_by_default") == FIND(cuMemAlloc_v2));
     REQUIRE(call_plugin(plugin, RTLD_LOCAL, "find_own_by_default") != NULL);
-    REQUIRE(call_plugin(plugin, RTLD_LOCAL, "find_next") == dlsym(driver, "cuInit"));
+    REQUIRE(call_plugin(plugin, RTLD_LOCAL, "find_next") == dlsym(driver, "cuDeviceGet"));
     REQUIRE(call_plugin(plugin, RTLD_LOCAL, "find_own_next") == NULL);
 }
 

@@ -1,11 +1,13 @@
 # The simulated driver. With -Bsymbolic its own calls, and the addresses from cuGetProcAddress, are
 # never a preload's. With nodelete it shuts down at exit, and not at a dlclose.
 add_library(cusim SHARED
-  access.c arena.c arrays.c batched_copies.c block.c call.c callbacks.c capture.c context.c
-  controls.c copies.c current.c device.c device_memory.c errors.c events.c graphs.c handle.c
+  access.c arena.c arrays.c batched_copies.c block.c call.c callbacks.c capture.c checkpoint.c
+  context.c controls.c copies.c current.c device.c device_memory.c errors.c events.c graphs.c handle.c
   heap.c host_memory.c ipc.c kernels.c lookup.c memsets.c modules.c peers.c pins.c pointers.c
   pools.c primary.c queue.c ring.c shaped_copies.c storage.c streams.c transfer.c virtual.c)
 target_link_libraries(cusim PRIVATE cuda_header Threads::Threads)
+# UCX patches only functions that start as the real driver's do.
+target_compile_options(cusim PRIVATE -fno-omit-frame-pointer $<$<C_COMPILER_ID:GNU>:-fno-schedule-insns2>)
 target_include_directories(cusim SYSTEM PRIVATE ${UTHASH_INCLUDE_DIR})
 target_link_options(cusim PRIVATE
   LINKER:-Bsymbolic LINKER:-z,nodelete LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

@@ -156,3 +156,32 @@ CUresult cuMemcpy3DBatchAsync_v2_ptsz(size_t count, CUDA_MEMCPY3D_BATCH_OP *boxe
     ENTER(NEEDS_CONTEXT);
     return copy_boxes(count, boxes, NULL, flags, per_thread(stream));
 }
+
+CUresult cuMemcpyWithAttributesAsync(CUdeviceptr to, CUdeviceptr from, size_t size,
+                                     CUmemcpyAttributes *attributes, CUstream stream)
+{
+    ENTER(NEEDS_CONTEXT);
+    return copy_runs((struct runs){&to, &from, &size, 1, attributes != NULL}, NULL, stream);
+}
+
+CUresult cuMemcpyWithAttributesAsync_ptsz(CUdeviceptr to, CUdeviceptr from, size_t size,
+                                          CUmemcpyAttributes *attributes, CUstream stream)
+{
+    ENTER(NEEDS_CONTEXT);
+    return copy_runs((struct runs){&to, &from, &size, 1, attributes != NULL}, NULL,
+                     per_thread(stream));
+}
+
+CUresult cuMemcpy3DWithAttributesAsync(CUDA_MEMCPY3D_BATCH_OP *box, unsigned long long flags,
+                                       CUstream stream)
+{
+    ENTER(NEEDS_CONTEXT);
+    return copy_boxes(1, box, NULL, flags, stream);
+}
+
+CUresult cuMemcpy3DWithAttributesAsync_ptsz(CUDA_MEMCPY3D_BATCH_OP *box, unsigned long long flags,
+                                            CUstream stream)
+{
+    ENTER(NEEDS_CONTEXT);
+    return copy_boxes(1, box, NULL, flags, per_thread(stream));
+}

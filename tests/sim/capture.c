@@ -183,6 +183,47 @@ CUresult cuStreamBeginCaptureToGraph_ptsz(CUstream stream, CUgraph graph, const 
                                        : begin(per_thread(stream), mode, graph);
 }
 
+CUresult cuStreamBeginRecaptureToGraph(CUstream stream, CUstreamCaptureMode mode, CUgraph graph,
+                                       CUgraphRecaptureCallback callback, void *data)
+{
+    ENTER(NEEDS_DRIVER);
+    (void)callback, (void)data;
+    return graph ? begin(stream, mode, graph) : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuStreamBeginRecaptureToGraph_ptsz(CUstream stream, CUstreamCaptureMode mode,
+                                            CUgraph graph, CUgraphRecaptureCallback callback,
+                                            void *data)
+{
+    ENTER(NEEDS_DRIVER);
+    (void)callback, (void)data;
+    return graph ? begin(per_thread(stream), mode, graph) : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuStreamBeginCaptureToCig(CUstream stream, CUstreamCigCaptureParams *parameters)
+{
+    ENTER(NEEDS_DRIVER);
+    (void)parameters;
+    return begin(stream, CU_STREAM_CAPTURE_MODE_RELAXED, NULL);
+}
+
+CUresult cuStreamBeginCaptureToCig_ptsz(CUstream stream, CUstreamCigCaptureParams *parameters)
+{
+    ENTER(NEEDS_DRIVER);
+    (void)parameters;
+    return begin(per_thread(stream), CU_STREAM_CAPTURE_MODE_RELAXED, NULL);
+}
+
+/* Stands for whatever a later CUDA adds. Some of its arguments come on the stack. */
+CUresult cuStreamBeginFutureCapture(CUstream stream, long a, long b, long c, long d, long e, long f,
+                                    long g, long h, double sum)
+{
+    ENTER(NEEDS_DRIVER);
+    return (double)(a + b + c + d + e + f + g + h) == sum
+               ? begin(stream, CU_STREAM_CAPTURE_MODE_RELAXED, NULL)
+               : CUDA_ERROR_INVALID_VALUE;
+}
+
 static CUresult end(CUstream handle, CUgraph *graph)
 {
     struct stream *stream;
@@ -213,6 +254,18 @@ CUresult cuStreamEndCapture_ptsz(CUstream stream, CUgraph *graph)
 {
     ENTER(NEEDS_DRIVER);
     return end(per_thread(stream), graph);
+}
+
+CUresult cuStreamEndCaptureToCig(CUstream stream)
+{
+    ENTER(NEEDS_DRIVER);
+    return end(stream, NULL);
+}
+
+CUresult cuStreamEndCaptureToCig_ptsz(CUstream stream)
+{
+    ENTER(NEEDS_DRIVER);
+    return end(per_thread(stream), NULL);
 }
 
 static CUresult get_status(CUstream handle, CUstreamCaptureStatus *status)

@@ -199,6 +199,30 @@ CUresult cuMemcpyAtoHAsync_v2_ptsz(void *to, CUarray from, size_t offset, size_t
     return copy_from_array(to, from, offset, size, per_thread(stream), ASYNCHRONOUS);
 }
 
+CUresult cuMemcpyDtoA_v2(CUarray to, size_t offset, CUdeviceptr from, size_t size)
+{
+    ENTER(NEEDS_CONTEXT);
+    return copy_to_array(to, offset, (void *)from, size, NULL, SYNCHRONOUS);
+}
+
+CUresult cuMemcpyAtoD_v2(CUdeviceptr to, CUarray from, size_t offset, size_t size)
+{
+    ENTER(NEEDS_CONTEXT);
+    return copy_from_array((void *)to, from, offset, size, NULL, SYNCHRONOUS);
+}
+
+CUresult cuMemcpyDtoA_v2_ptds(CUarray to, size_t offset, CUdeviceptr from, size_t size)
+{
+    ENTER(NEEDS_CONTEXT);
+    return copy_to_array(to, offset, (void *)from, size, CU_STREAM_PER_THREAD, SYNCHRONOUS);
+}
+
+CUresult cuMemcpyAtoD_v2_ptds(CUdeviceptr to, CUarray from, size_t offset, size_t size)
+{
+    ENTER(NEEDS_CONTEXT);
+    return copy_from_array((void *)to, from, offset, size, CU_STREAM_PER_THREAD, SYNCHRONOUS);
+}
+
 CUresult cuMemcpyPeer(CUdeviceptr to, CUcontext to_context, CUdeviceptr from,
                       CUcontext from_context, size_t size)
 {

@@ -44,6 +44,23 @@ static CUresult run_verify(const struct work *work, struct context *context)
     return CUDA_SUCCESS;
 }
 
+/* Gives up when its duration ends. */
+static bool flag_is_set(const struct work *work, struct context *context)
+{
+    const uint64_t *argument = work->arguments;
+    return !can_touch_words(argument[ADDRESS], 1, context) ||
+           !memory_count_others(argument[ADDRESS], (uint32_t)argument[VALUE], 4);
+}
+
+static CUresult run_await(const struct work *work, struct context *context)
+{
+    if (!can_touch_words(work->arguments[ADDRESS], 2, context))
+        return CUDA_ERROR_ILLEGAL_ADDRESS;
+    if (!flag_is_set(work, context))
+        memory_fill(work->arguments[ADDRESS] + 4, 1, 4);
+    return CUDA_SUCCESS;
+}
+
 static const struct kernel {
     const char *name;
     CUresult (*run)(const struct work *work, struct context *context);
@@ -54,6 +71,7 @@ static const struct kernel {
     {"spin", NULL, {8}, 0},
     {"fail", run_fail, {0}, -1},
     {"store", run_store, {8, 8, 4, 8}, 3},
+    {"await", run_await, {8, 8, 4, 8}, 3},
     {"verify", run_verify, {8, 8, 4, 8}, -1},
 };
 
@@ -90,7 +108,8 @@ static CUresult launch(const CUlaunchConfig *config, CUfunction function, void *
         return CUDA_ERROR_INVALID_VALUE;
     const struct kernel *kernel = (const struct kernel *)function;
     const char *packed = packed_arguments(extra);
-    struct work work = {.run = kernel->run};
+    struct work work = {.run = kernel->run,
+                        .ends_early = kernel->run == run_await ? flag_is_set : NULL};
     for (size_t i = 0, offset = 0; i < MAX_ARGUMENTS && kernel->sizes[i]; i++) {
         if (!arguments && !packed)
             return CUDA_ERROR_INVALID_VALUE;

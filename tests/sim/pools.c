@@ -7,7 +7,7 @@
 struct pool {
     struct handle handle;
     uint64_t release_threshold;
-    bool is_destroyed;
+    bool is_destroyed, is_on_host;
     struct arena arena;
     struct pool *prev, *next;
 };
@@ -46,6 +46,13 @@ static struct pool *new_pool(CUdevice device)
     struct pool *pool = handle_create(HANDLE_POOL, sizeof *pool, NULL, 0, destroy_pool);
     arena_init(&pool->arena, device, true);
     DL_APPEND(pools, pool);
+    return pool;
+}
+
+static struct pool *new_host_pool(void)
+{
+    struct pool *pool = new_pool(0);
+    pool->is_on_host = true;
     return pool;
 }
 
@@ -97,11 +104,45 @@ CUresult cuDeviceSetMemPool(CUdevice device, CUmemoryPool handle)
 CUresult cuMemPoolCreate(CUmemoryPool *created, const CUmemPoolProps *properties)
 {
     ENTER(NEEDS_DRIVER);
-    if (!created || !properties || properties->location.type != CU_MEM_LOCATION_TYPE_DEVICE)
+    if (!created || !properties || !properties->location.type)
         return CUDA_ERROR_INVALID_VALUE;
+    if (properties->location.type != CU_MEM_LOCATION_TYPE_DEVICE) {
+        *created = (CUmemoryPool)new_host_pool();
+        return CUDA_SUCCESS;
+    }
     TRY(device_check(properties->location.id));
     *created = (CUmemoryPool)new_pool(properties->location.id);
     return CUDA_SUCCESS;
+}
+
+static CUresult pool_at(CUmemoryPool *pool, const CUmemLocation *location,
+                        struct pool *(*of_device)(CUdevice))
+{
+    static struct pool *of_host;
+    if (!pool || !location)
+        return CUDA_ERROR_INVALID_VALUE;
+    if (location->type != CU_MEM_LOCATION_TYPE_DEVICE) {
+        *pool = (CUmemoryPool)(of_host = of_host ? of_host : new_host_pool());
+        return CUDA_SUCCESS;
+    }
+    TRY(device_check(location->id));
+    *pool = (CUmemoryPool)of_device(location->id);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemGetDefaultMemPool(CUmemoryPool *pool, CUmemLocation *location,
+                                CUmemAllocationType type)
+{
+    ENTER(NEEDS_DRIVER);
+    (void)type;
+    return pool_at(pool, location, default_pool);
+}
+
+CUresult cuMemGetMemPool(CUmemoryPool *pool, CUmemLocation *location, CUmemAllocationType type)
+{
+    ENTER(NEEDS_DRIVER);
+    (void)type;
+    return pool_at(pool, location, chosen_pool);
 }
 
 CUresult cuMemPoolDestroy(CUmemoryPool handle)
@@ -163,7 +204,9 @@ static CUresult allocate(CUdeviceptr *address, size_t size, CUmemoryPool from, C
     struct pool *pool = chosen_pool(stream->context->device);
     if (from)
         TRY(pool_find(from, &pool));
-    if (size)
+    if (size && pool->is_on_host)
+        TRY(block_map_host(KIND_ASYNC, size, 0, &block));
+    else if (size)
         TRY(block_allocate(&pool->arena, NULL, KIND_ASYNC, size, &block));
     *address = block ? block->range.start : 0;
     return CUDA_SUCCESS;

@@ -6,6 +6,9 @@
 #include <sys/param.h>
 #include <utlist.h>
 
+#define POLL_NS 100000
+
+static bool polling; /* some running work may end early */
 static struct stream *busy;
 static uint64_t gpu_clock;        /* when the latest work finished */
 static uint64_t next_due = NEVER; /* when the earliest running work will */
@@ -52,6 +55,7 @@ static void finish_first(struct stream *stream, uint64_t time)
 static struct stream *schedule(void)
 {
     struct stream *first = NULL;
+    polling = false;
     for (struct stream *stream = busy; stream; stream = stream->next) {
         struct work *work = stream->queue;
         if (work->is_on_host || !signal_has_fired(work->awaits))
@@ -61,6 +65,10 @@ static struct stream *schedule(void)
             work->due = start;
         else if (!work->due)
             work->due = start + MIN(work->duration, NEVER / 2);
+        uint64_t now = work->ends_early ? now_ns() : 0;
+        if (work->ends_early && work->due > now && work->ends_early(work, stream->context))
+            work->due = now;
+        polling |= work->ends_early != NULL;
         if (!first || work->due < first->queue->due)
             first = stream;
     }
@@ -83,13 +91,13 @@ static void run_due_work(void)
 
 void queue_advance(void)
 {
-    if (next_due != NEVER && next_due <= now_ns())
+    if (polling || (next_due != NEVER && next_due <= now_ns()))
         run_due_work();
 }
 
 static void pass_time(void)
 {
-    call_sleep(next_due);
+    call_sleep(polling ? MIN(next_due, now_ns() + POLL_NS) : next_due);
     queue_advance();
 }
 

@@ -30,6 +30,7 @@ struct work {
     /* An error from it is sticky, and the context's later work is skipped. */
     CUresult (*run)(const struct work *work, struct context *context);
     uint64_t duration;
+    bool (*ends_early)(const struct work *work, struct context *context); /* polled */
     bool is_on_host; /* it is the program's code, for the callback thread */
     bool is_cleanup; /* it runs in a failed context too, and only once for a graph */
     void *staging;   /* freed with it */

@@ -113,7 +113,9 @@ def test_a_bad_setting_stops_the_program(sim, name, value, complaint):
 
 def test_exports_all_that_the_library_knows():
     def listed(path):
-        return set(re.findall(r"^[A-Z]+\((cu\w+)", (ROOT / path).read_text(), re.MULTILINE))
+        return set(
+            re.findall(r"^(?:FUNCTION|HOOK|CALL)\((cu\w+)", (ROOT / path).read_text(), re.MULTILINE)
+        )
 
     symbols = subprocess.check_output(
         ["nm", "--dynamic", "--defined-only", SIMULATOR / "libcuda.so.1"], text=True

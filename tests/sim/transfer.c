@@ -135,7 +135,7 @@ CUresult transfer_fill(struct surface to, struct shape shape, uint32_t pattern, 
     TRY(stream_for_work(handle, &stream));
     if (is_empty(shape))
         return CUDA_SUCCESS;
-    if (!is_usable(to, shape))
+    if (!stream->capture && !is_usable(to, shape))
         return CUDA_ERROR_INVALID_VALUE;
     return stream_submit(stream, (struct work){.run = run_fill, .fill = {to, shape, pattern}});
 }

@@ -103,11 +103,15 @@ static struct physical *physical_named(CUmemGenericAllocationHandle handle)
 }
 
 CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size,
-                     const CUmemAllocationProp *properties, unsigned long long flags)
+                     const CUmemAllocationProp *given, unsigned long long flags)
 {
     ENTER(NEEDS_DRIVER);
-    if (!handle || !size || size % GRANULE || flags)
+    if (!handle || !size || size % GRANULE || flags || !given)
         return CUDA_ERROR_INVALID_VALUE;
+    CUmemAllocationProp whole_device = *given, *properties = &whole_device;
+    if ((int)given->location.type == LOCALITY_DOMAIN)
+        properties->location =
+            (CUmemLocation){.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = given->location.id & 0xFF};
     TRY(check_properties(properties));
     if (is_on_device(properties))
         TRY(device_charge(properties->location.id, size));

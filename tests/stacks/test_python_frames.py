@@ -68,7 +68,7 @@ def test_an_interpreter_loaded_late_and_privately(python):
     }
 
 
-@pytest.mark.parametrize("version", ["3.8.18", "3.15.0", "4.12.0", "3.14.0b1", "3.12.3"])
+@pytest.mark.parametrize("version", ["3.8.18", "3.16.0", "4.12.0", "3.14.0b1", "3.12.3"])
 def test_an_unknown_version_or_build_gets_native_frames_and_a_notice(version):
     steps = embed(PROGRAMS / "libstacks_fake_python.so", FAKE_PYTHON_VERSION=f"{version} (main)")
     assert steps["loaded"] == ""

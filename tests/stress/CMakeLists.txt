@@ -10,7 +10,8 @@ foreach(name bystander crowd endurance oddities soak)
   cupool_stress_program(${name} ${name}.c)
 endforeach()
 cupool_stress_program(model
-  model/blocks.c model/contexts.c model/copies.c model/main.c model/objects.c model/queries.c)
+  model/blocks.c model/contexts.c model/copies.c model/main.c model/objects.c model/queries.c
+  model/waits.c)
 
 foreach(name faulty_libc interposer plugin wrapper)
   add_library(stress_${name} MODULE libraries/${name}.c)

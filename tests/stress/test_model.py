@@ -11,8 +11,8 @@ STEPS = scaled(3000, 30_000)
 SEEDS = scaled(1, 20)
 
 MACHINES = {
-    "roomy": {},
-    "small": {"CUSIM_MEMORY": "192M"},
+    "roomy": {"CUSIM_VERSION": 13050},
+    "small": {"CUSIM_MEMORY": "192M", "CUSIM_VERSION": 13050},
     "two devices": {"CUSIM_MEMORY": "192M", "CUSIM_DEVICES": 2},
     "CUDA 12.4": {"CUSIM_MEMORY": "1G", "CUSIM_VERSION": 12040},
 }

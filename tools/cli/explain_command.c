@@ -16,6 +16,8 @@ static const char help[] =
     "  --save PATH          replace PATH with the capture, its names and its suppressions\n"
     "  --suppress FILE      a file of leak:PATTERN lines\n";
 
+enum { TIME_LIMIT_S = 60 };
+
 struct settings {
     struct build_options build;
     const char *save, *suppress;
@@ -84,6 +86,13 @@ static int explain(const struct settings *settings)
     return status;
 }
 
+/* The program's end waits for this. A limit that the library has set already stays. */
+static void limit_time(void)
+{
+    unsigned given = alarm(0);
+    alarm(given ? given : TIME_LIMIT_S);
+}
+
 int explain_command(int argc, char **argv)
 {
     struct settings settings = {.build = BUILD_DEFAULTS};
@@ -93,5 +102,6 @@ int explain_command(int argc, char **argv)
                                  {0}};
     const struct usage usage = {help, flags, .operands = "its capture on standard input"};
     int status = flags_parse(&usage, argc, argv);
+    limit_time();
     return status == FLAGS_PARSED ? explain(&settings) : status;
 }

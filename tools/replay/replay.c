@@ -90,10 +90,10 @@ static uint64_t ask_driver(struct replay *replay, struct heap *heap, const struc
         return 0;
     uint64_t capacity = heap_capacity_for(heap, row->kind, row->size);
     evict(replay, heap, (struct demand){.room = capacity});
-    if (!fits(heap, capacity)) {
-        evict(replay, heap, (struct demand){.decayed_until = FLUSH});
+    if (!fits(heap, capacity))
         capacity = row->size;
-    }
+    if (!fits(heap, capacity) && heap_flush_may_help(heap, row->kind, capacity))
+        evict(replay, heap, (struct demand){.decayed_until = FLUSH});
     heap_uncharge(heap, row->kind, row->size);
     return fits(heap, capacity) ? capacity : 0;
 }
@@ -144,6 +144,9 @@ static bool allocate(struct replay *replay, const struct trace_row *row)
     struct block *block = obtain(replay, cache, row);
     block->address = row->pointer;
     must_have(table_add_block(&replay->live, block) ? block : NULL);
+    block->for_framework = false;
+    if (block->pooled && row->flags & TRACE_FOR_FRAMEWORK)
+        heap_framework_takes(block, heap_time(replay));
     if (block->cache)
         count_live(replay, block, 1);
     raise_to(&replay->result->peak_live_bytes, total->live_bytes - replay->unpooled_bytes);
@@ -172,6 +175,8 @@ static void end_life(struct replay *replay, struct block *block, enum trace_acti
         return;
     }
     replay->pass->frees += block->pooled;
+    if (block->for_framework)
+        heap_framework_gives(block, heap_time(replay));
     if (heap_may_keep(block)) {
         heap_keep(block, heap_time(replay));
     } else {

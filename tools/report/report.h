@@ -143,6 +143,7 @@ struct event {
     const char *block_address;
     uint64_t block_bytes;
     struct memory_figures memory; /* for out-of-memory */
+    bool limited;                 /* a limit_bytes of 0 is a limit, and not the lack of one */
 };
 
 struct suppression {

@@ -4,11 +4,13 @@
 
 #include <inttypes.h>
 #include <link.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
 
 #include "tracker/stacks/hash.h"
 #include "tracker/stacks/records.h"
@@ -19,24 +21,50 @@ enum { MAX_BUILD_ID_BYTES = 64 };
 /* Not 0, which therefore stands for "never checked". */
 _Atomic uint64_t modules_change_count = 2;
 
-static pthread_rwlock_t fork_gate = PTHREAD_RWLOCK_INITIALIZER;
+/* A fork and a visit to the loader's list keep out of each other's way, but neither waits for long:
+ * the other may be waiting for a lock of the program's, in a fork handler or under the loader. */
+enum { NAP_NS = 100000, NAPS_FOR_A_FORK = 1000, NAPS_FOR_A_VISIT = 10000 };
+
+static struct {
+    atomic_uint forks, visits;
+    atomic_bool stuck; /* a visit has given up on the current fork */
+} fork_gate;
+
+static _Thread_local bool is_forking __attribute__((tls_model("initial-exec")));
+
+static bool falls_to_zero(const atomic_uint *count, unsigned naps)
+{
+    for (; *count && naps; naps--) /* the C library's sleeps are cancellation points */
+        syscall(SYS_nanosleep, &(struct timespec){0, NAP_NS}, NULL);
+    return !*count;
+}
 
 void stacks_before_fork(void)
 {
-    pthread_rwlock_wrlock(&fork_gate);
+    is_forking = true;
+    fork_gate.stuck = false;
+    fork_gate.forks++;
+    falls_to_zero(&fork_gate.visits, NAPS_FOR_A_VISIT);
 }
 
-void stacks_after_fork(void)
+void stacks_after_fork(bool in_child)
 {
-    pthread_rwlock_unlock(&fork_gate);
+    is_forking = false;
+    fork_gate.forks -= in_child ? fork_gate.forks : 1;
+    if (in_child)
+        fork_gate.visits = 0;
 }
 
 int modules_visit(int (*visit)(struct dl_phdr_info *info, size_t size, void *data), void *data)
 {
-    bool locked = pthread_rwlock_rdlock(&fork_gate) == 0; /* not in this thread's fork handlers */
+    for (fork_gate.visits++; fork_gate.forks && !is_forking && !fork_gate.stuck;
+         fork_gate.visits++) {
+        fork_gate.visits--;
+        if (!falls_to_zero(&fork_gate.forks, NAPS_FOR_A_FORK))
+            fork_gate.stuck = true;
+    }
     int result = dl_iterate_phdr(visit, data);
-    if (locked)
-        pthread_rwlock_unlock(&fork_gate);
+    fork_gate.visits--;
     return result;
 }
 

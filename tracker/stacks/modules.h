@@ -25,7 +25,7 @@ static inline uint64_t modules_checked_at(uint64_t changes)
     return changes & ~(uint64_t)1;
 }
 
-/* dl_iterate_phdr, but never across a fork. */
+/* dl_iterate_phdr, but not across a fork if that can be helped. */
 int modules_visit(int (*visit)(struct dl_phdr_info *info, size_t size, void *data), void *data);
 
 /* Asks the loader. Never 0, and higher after any load or unload. */

@@ -21,6 +21,7 @@ _Atomic uint64_t python_interpreter_checked_at;
 static const char *_Atomic version_text, *_Atomic problem_text;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* orders the results of searches */
 static _Atomic uint32_t searched_generation;
+static const void *loaded_at_start;
 
 static bool interpreter_matches(const void *item, const void *key)
 {
@@ -76,9 +77,14 @@ static void describe(struct version version, bool readable)
     version_text = records_text(text);
     snprintf(text, sizeof text,
              "Stacks have no Python lines: this build of Python %ld.%ld is not one that cupool "
-             "can read (release builds of CPython 3.9 to 3.14).",
+             "can read (release builds of CPython 3.9 to 3.15, free-threaded to 3.14).",
              version.major, version.minor);
     problem_text = readable ? NULL : records_text(text);
+}
+
+void python_interpreter_note_start(void)
+{
+    loaded_at_start = symbols_find("PyGILState_GetThisThreadState");
 }
 
 /* Sets `found`, to NULL if there is no interpreter. False without memory. */
@@ -97,10 +103,11 @@ static bool find(const struct python_interpreter **found)
         return true;
     }
 
-    /* dladdr waits for a dlopen in another thread, whose code cannot be called until it ends. */
+    /* An interpreter that was loaded late cannot be called until its dlopen ends, in whichever
+     * thread. dladdr waits for that. */
     Dl_info module;
     const char *(*get_version)(void) = (const char *(*)(void))symbols_find("Py_GetVersion");
-    if (!get_version || !dladdr(this_thread, &module))
+    if (!get_version || (this_thread != loaded_at_start && !dladdr(this_thread, &module)))
         return true;
     struct version version = parse_version(get_version());
     void *is_finalizing = symbols_find("Py_IsFinalizing");

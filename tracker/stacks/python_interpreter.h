@@ -17,6 +17,7 @@ struct python_interpreter {
 extern const struct python_interpreter *_Atomic python_interpreter_found;
 extern _Atomic uint64_t python_interpreter_checked_at;
 
+void python_interpreter_note_start(void);
 void python_interpreter_search(void);
 
 /* NULL if there is none. Call with no lock held. */

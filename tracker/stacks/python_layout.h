@@ -31,7 +31,7 @@ struct python_layout {
     int frame_owner;            /* from 3.11 */
     int owner_generator;        /* a value of the owner */
     int owner_first_hidden;     /* from 3.12: owners from this value up mark a call of the loop */
-    int frame_bytecode_copy;    /* free-threaded 3.14: an index into code_bytecode_copies */
+    int frame_bytecode_copy;    /* free-threaded, from 3.14: an index into code_bytecode_copies */
 
     int code_basic_size; /* a size, compared with the running interpreter's */
     int code_name, code_file, code_first_line, code_line_table;

@@ -104,6 +104,18 @@ static const struct python_layout python_layouts[] = {
         .code_line_table=152, .code_bytecode=232, .code_first_traceable=208, .code_version=108,
         .code_bytecode_copies=224, .copies_entries=8,
     },
+    {
+        .minor=15, .free_threaded=false, .line_encoding=LINES_LOCATIONS, .object_type=8,
+        .object_size=16, .type_basic_size=32, .bytes_data=32, .text_length=16, .text_hash=24,
+        .text_state=32, .text_kind_bit=2, .text_compact_bit=5, .text_ascii_bit=6,
+        .text_ascii_data=40, .text_compact_data=56, .text_data_pointer=56, .thread_c_frame=ABSENT,
+        .current_frame=72, .frame_previous=8, .frame_code=0, .frame_code_tags=3,
+        .frame_instruction=56, .frame_instruction_unit=ABSENT, .frame_is_entry=ABSENT,
+        .frame_owner=74, .owner_generator=1, .owner_first_hidden=3, .frame_bytecode_copy=ABSENT,
+        .code_basic_size=208, .code_name=120, .code_file=112, .code_first_line=68,
+        .code_line_table=136, .code_bytecode=208, .code_first_traceable=192, .code_version=92,
+        .code_bytecode_copies=ABSENT, .copies_entries=ABSENT,
+    },
 };
 
 enum { PYTHON_LAYOUT_COUNT = sizeof python_layouts / sizeof *python_layouts };

@@ -50,6 +50,7 @@ static void destroy_thread(void *state)
 void stacks_init(unsigned depth)
 {
     max_depth = depth < STACKS_MAX_DEPTH ? depth : STACKS_MAX_DEPTH;
+    python_interpreter_note_start();
     if (!has_exit_key)
         has_exit_key = pthread_key_create(&exit_key, destroy_thread) == 0;
 }

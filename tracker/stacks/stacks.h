@@ -19,16 +19,17 @@ struct stack {
     uint32_t id; /* 0, 1, 2, ... in order of interning */
     uint16_t native_count, python_count;
     bool native_truncated, python_truncated;
+    _Atomic uint8_t class;  /* the caller's own, like `sites` */
     const uint32_t *frames; /* ids: the native frames innermost first, then the Python ones */
 };
 
 /* Call before and after a dlclose: addresses may come to mean other code. */
 void stacks_modules_changed(void);
 
-/* Call around a fork, the second in the parent. A thread that is looking at the loader's list holds
+/* Call around a fork. A thread that is looking at the loader's list holds
  * a lock that glibc leaves locked in the child, whose next dlopen would hang. */
 void stacks_before_fork(void);
-void stacks_after_fork(void);
+void stacks_after_fork(bool in_child);
 
 struct stack_module {
     const char *path;     /* absolute */

@@ -110,3 +110,31 @@ void *symbols_find(const char *name)
     modules_visit(search_module, &search);
     return search.address;
 }
+
+struct import_search {
+    const char *prefix;
+    void (*found)(const char *name, void *argument);
+    void *argument;
+};
+
+static int search_imports(struct dl_phdr_info *info, size_t size, void *argument)
+{
+    (void)size;
+    const struct import_search *search = argument;
+    struct symbol_table table = table_of(info);
+    /* The second word of a GNU table counts the unhashed symbols, and that of the other, all. */
+    const uint32_t *header = table.sysv_hash ? table.sysv_hash : table.gnu_hash;
+    for (uint32_t i = 1; header && table.symbols && table.names && i < header[1]; i++) {
+        const char *name = table.names + table.symbols[i].st_name;
+        if (table.symbols[i].st_shndx == SHN_UNDEF &&
+            strncmp(name, search->prefix, strlen(search->prefix)) == 0)
+            search->found(name, search->argument);
+    }
+    return 0;
+}
+
+void symbols_visit_imports(const char *prefix, void (*found)(const char *name, void *argument),
+                           void *argument)
+{
+    modules_visit(search_imports, &(struct import_search){prefix, found, argument});
+}

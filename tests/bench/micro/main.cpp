@@ -39,7 +39,7 @@ int main(int argc, char **argv)
         {"warm", warm_block},       {"small", small_block},     {"many_small", many_small},
         {"some_large", some_large}, {"threads", eight_threads}, {"miss", misses},
         {"wait", idle_wait},        {"pinned", pinned_block},   {"register", registered_range},
-        {"scale", many_blocks},
+        {"scale", many_blocks},     {"launch", launches},       {"copy", small_copies},
     };
     CUdevice device;
     check(cuInit(0));

@@ -38,6 +38,8 @@ void misses();
 void idle_wait();
 void pinned_block();
 void registered_range();
+void launches();
+void small_copies();
 
 inline void trim_cupool()
 {

@@ -83,7 +83,13 @@ void step_enable_peer(void)
 static CUresult begin_capture(CUstream stream, CUgraph *graph)
 {
     CUstreamCaptureMode mode = (CUstreamCaptureMode)random_below(3);
-    switch (random_below(3)) {
+    switch (random_below(5)) {
+    case 3:
+        return EITHER(cuStreamBeginCaptureToCig, cuStreamBeginCaptureToCig_ptsz)(stream, NULL);
+    case 4:
+        MUST(cuGraphCreate(graph, 0));
+        return EITHER(cuStreamBeginRecaptureToGraph,
+                      cuStreamBeginRecaptureToGraph_ptsz)(stream, mode, *graph, NULL, NULL);
     case 0:
         return EITHER(cuStreamBeginCapture, cuStreamBeginCapture_ptsz)(stream);
     case 1:
@@ -104,7 +110,9 @@ void step_capture(void)
     for (uint64_t calls = random_below(3); calls; calls--)
         EITHER(allocate_any, free_any)(REGISTERED);
     enter(context);
-    if (!one_in(4)) /* else the stream's end is the capture's */
+    if (one_in(5))
+        OBSERVE(EITHER(cuStreamEndCaptureToCig, cuStreamEndCaptureToCig_ptsz)(stream));
+    else if (!one_in(4)) /* else the stream's end is the capture's */
         OBSERVE(EITHER(cuStreamEndCapture, cuStreamEndCapture_ptsz)(stream, &made));
     MUST(cuStreamDestroy_v2(stream));
     if (given || made)
@@ -126,4 +134,27 @@ void step_callback(void)
     CUstream stream = enter_any()->stream;
     MUST(cuLaunchHostFunc(stream, call_from_callback, block));
     MUST(cuStreamSynchronize(stream));
+}
+
+void step_green_context(void)
+{
+    _Alignas(16) char resource[512];
+    CUdevResourceDesc description;
+    CUgreenCtx green;
+    CUevent event;
+    struct context *context = enter_any();
+    MUST(cuDeviceGetDevResource(context->device, (CUdevResource *)resource, (CUdevResourceType)1));
+    MUST(cuDevResourceGenerateDesc(&description, (CUdevResource *)resource, 1));
+    if (OBSERVE(cuGreenCtxCreate(&green, description, context->device, 1)))
+        OBSERVE(cuGreenCtxDestroy(green));
+    MUST(cuEventCreate(&event, 0));
+    OBSERVE(cuCtxWaitEvent(context->handle, event));
+    OBSERVE(EITHER(cuStreamWaitEvent, cuStreamWaitEvent_ptsz)(context->stream, event, 0));
+    MUST(cuEventDestroy_v2(event));
+}
+
+void step_checkpoint(void)
+{
+    OBSERVE(cuCheckpointProcessLock(getpid(), NULL));
+    OBSERVE(cuCheckpointProcessUnlock(getpid(), NULL));
 }

@@ -97,7 +97,13 @@ static CUresult copy_in_batch(struct copy c)
     CUDA_MEMCPY3D_BATCH_OP *box = NULL;
 #endif
     size_t first = 0, failed;
-    switch (random_below(4)) {
+    switch (random_below(6)) {
+    case 4:
+        return EITHER(cuMemcpyWithAttributesAsync,
+                      cuMemcpyWithAttributesAsync_ptsz)(c.to, c.from, c.bytes, how, c.stream);
+    case 5:
+        return EITHER(cuMemcpy3DWithAttributesAsync, cuMemcpy3DWithAttributesAsync_ptsz)(box, 0,
+                                                                                         c.stream);
     case 0:
         return EITHER(cuMemcpyBatchAsync, cuMemcpyBatchAsync_ptsz)(&c.to, &c.from, &c.bytes, 1, how,
                                                                    &first, 1, &failed, c.stream);
@@ -124,6 +130,9 @@ static CUresult copy_with_array(struct copy c)
     CUarray array = (CUarray)(c.to_host ? c.from : c.to);
     void *host = (void *)(c.to_host ? c.to : c.from);
     bool waits = one_in(2);
+    if (one_in(4)) /* the simulator takes any address for these */
+        return c.to_host ? EITHER(cuMemcpyAtoD_v2, cuMemcpyAtoD_v2_ptds)(c.to, array, 0, c.bytes)
+                         : EITHER(cuMemcpyDtoA_v2, cuMemcpyDtoA_v2_ptds)(array, 0, c.from, c.bytes);
     if (c.to_host && waits)
         return EITHER(cuMemcpyAtoH_v2, cuMemcpyAtoH_v2_ptds)(host, array, 0, c.bytes);
     if (c.to_host)
@@ -217,4 +226,44 @@ void step_device_copy(void)
     claim(to);
     if (OBSERVE(copy_between(to, from, to->context->stream)))
         CHECK(holds_words(to->address, 4, value));
+}
+
+#define MEMSET(bits, c)                                                                            \
+    (one_in(2) ? EITHER(cuMemsetD##bits##_v2, cuMemsetD##bits##_v2_ptds)((c).to, 1,                \
+                                                                         (c).bytes * 8 / (bits))   \
+               : EITHER(cuMemsetD##bits##Async, cuMemsetD##bits##Async_ptsz)(                      \
+                     (c).to, 1, (c).bytes * 8 / (bits), (c).stream))
+#define MEMSET_2D(bits, c)                                                                         \
+    (one_in(2) ? EITHER(cuMemsetD2D##bits##_v2, cuMemsetD2D##bits##_v2_ptds)(                      \
+                     (c).to, (c).bytes / 2, 1, (c).bytes * 4 / (bits), 2)                          \
+               : EITHER(cuMemsetD2D##bits##Async, cuMemsetD2D##bits##Async_ptsz)(                  \
+                     (c).to, (c).bytes / 2, 1, (c).bytes * 4 / (bits), 2, (c).stream))
+
+static CUresult set_run(struct copy c)
+{
+    return one_in(3) ? MEMSET(8, c) : one_in(2) ? MEMSET(16, c) : MEMSET(32, c);
+}
+
+static CUresult set_rows(struct copy c)
+{
+    return one_in(3) ? MEMSET_2D(8, c) : one_in(2) ? MEMSET_2D(16, c) : MEMSET_2D(32, c);
+}
+
+/* Up to a block's last byte, or a word further where the driver's rounding leaves a gap. Copies go
+ * the same way. */
+void step_memset(void)
+{
+    struct block *block = random_block(PITCHED);
+    if (!block || block->bytes < 16)
+        return;
+    char *source = claim_range();
+    claim(block);
+    CUdeviceptr end = block->address + block->bytes + (block->bytes % 512 && one_in(2) ? 4 : 0);
+    struct copy last = {end - 16, (uintptr_t)source, 16, false, block->context->stream};
+    int version;
+    MUST(cuDriverGetVersion(&version));
+    bool batched = one_in(2) && version >= 13020;
+    OBSERVE(one_in(3) ? (batched ? copy_in_batch : copy_3d)(last)
+                      : EITHER(set_run, set_rows)(last));
+    MUST(cuCtxSynchronize());
 }

@@ -10,6 +10,7 @@ struct context contexts[CONTEXTS];
 struct block blocks[BLOCKS];
 char *ranges[RANGES];
 struct tally tally;
+bool crowded;
 
 static const struct step {
     void (*run)(void);
@@ -22,7 +23,8 @@ static const struct step {
     {step_device_copy, 8},   {step_renew_context, 2}, {step_enable_peer, 1},
     {step_capture, 10},      {step_callback, 1},      {step_stream_and_event, 3},
     {step_module, 4},        {step_library, 3},       {step_graph, 4},
-    {step_lookup, 1},
+    {step_lookup, 1},        {step_memset, 20},       {step_driver_pool, 2},
+    {step_green_context, 2}, {step_checkpoint, 1},    {step_while_a_kernel_waits, 10},
 };
 
 bool observe(const char *call, CUresult result)
@@ -56,7 +58,8 @@ static int64_t crowd_device(void)
 
 static void take_step(void)
 {
-    int64_t taken = one_in(8) ? crowd_device() : 0;
+    crowded = one_in(8);
+    int64_t taken = crowded ? crowd_device() : 0;
     random_step()->run();
     rival_takes(0, -taken);
     check_invariants();

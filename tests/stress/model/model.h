@@ -2,7 +2,7 @@
  * that depends on timing, so a seed gives the same text bare and preloaded. */
 #pragma once
 
-#include "shim/cuda/api.h"
+#include "tests/sim/api.h"
 #include "tests/stress/support.h"
 
 #define CONTEXTS 3
@@ -45,6 +45,9 @@ extern struct tally {
     uint64_t allocs, frees, invalid_frees, live_bytes, peak_live_bytes, leaked_bytes;
 } tally;
 
+/* Another process holds nearly all of the first device during this step. */
+extern bool crowded;
+
 bool observe(const char *call, CUresult result);
 struct context *enter(struct context *context);
 struct context *enter_any(void);
@@ -58,6 +61,8 @@ void step_renew_context(void);
 void step_enable_peer(void);
 void step_capture(void);
 void step_callback(void);
+void step_green_context(void);
+void step_checkpoint(void);
 
 /* blocks.c */
 void allocate_any(enum kind last);
@@ -77,10 +82,14 @@ void step_identify(void);
 void step_bad_arguments(void);
 void step_bad_free(void);
 
+/* waits.c */
+void step_while_a_kernel_waits(void);
+
 /* copies.c */
 void step_round_trip(void);
 void step_array_round_trip(void);
 void step_device_copy(void);
+void step_memset(void);
 
 /* objects.c */
 void step_stream_and_event(void);
@@ -88,3 +97,4 @@ void step_module(void);
 void step_library(void);
 void step_graph(void);
 void step_lookup(void);
+void step_driver_pool(void);

@@ -100,3 +100,14 @@ void step_lookup(void)
     OBSERVE(cuGetProcAddress_v2(name, &second, 12000, 0, &status));
     printf("found %d, the same %d, status %d\n", first != NULL, first == second, status);
 }
+
+void step_driver_pool(void)
+{
+    CUmemPoolProps properties = {.allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
+                                 .location = {.type = (CUmemLocationType)EITHER(1, ON_THE_HOST)}};
+    CUmemoryPool pool;
+    OBSERVE(EITHER(cuMemGetDefaultMemPool, cuMemGetMemPool)(&pool, &properties.location,
+                                                            properties.allocType));
+    if (OBSERVE(cuMemPoolCreate(&pool, &properties)))
+        OBSERVE(cuMemPoolDestroy(pool));
+}

@@ -174,8 +174,9 @@ static void read_event(struct parser *p, const struct value *item)
         .block_address = lasting_text(p, block, "address"),
         .block_bytes = member_number(p->in, block, "bytes"),
     };
-    member_fields(p->in, member(p->in, item, "memory", VALUE_OBJECT), memory_keys,
-                  &event->details.memory);
+    const struct value *memory = member(p->in, item, "memory", VALUE_OBJECT);
+    member_fields(p->in, memory, memory_keys, &event->details.memory);
+    event->details.limited = member(p->in, memory, "limit_bytes", VALUE_NUMBER) != NULL;
     event->stack = (size_t)member_index(p->in, item, "stack");
     event->block_site = member_index(p->in, block, "site");
     event->freed_stack = member_index(p->in, item, "freed_stack");

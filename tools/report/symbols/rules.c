@@ -14,7 +14,7 @@ struct rule {
 
 /* By a binary's file name. */
 static const struct rule library_rules[] = {
-    {"^libcuda.so ^libcudart ^libnvidia- ^libcupool", CODE_SYSTEM, NULL},
+    {"^libcuda.so ^libcudart ^libnvidia- ^libcupool ^libucm. ^libucm_", CODE_SYSTEM, NULL},
     {"^libc.so ^libc-2. ^ld-linux ^ld-2. ^libpthread ^libdl. ^libdl-", CODE_SYSTEM, NULL},
     {"^libstdc++ ^libc++ ^libgcc_s ^libgomp ^libomp. ^libgfortran", CODE_SYSTEM, NULL},
     {"^libasan. ^libtsan. ^libclang_rt.", CODE_SYSTEM, NULL},
@@ -41,7 +41,7 @@ static const struct rule library_rules[] = {
     {"^libonnxruntime", CODE_PACKAGE, "ONNX Runtime"},
     {"^librmm.", CODE_PACKAGE, "RMM"},
     {"^libmpi. ^libmpich ^libopen-pal", CODE_PACKAGE, "MPI"},
-    {"^libucp. ^libuct. ^libuct_ ^libucm. ^libucm_", CODE_PACKAGE, "UCX"},
+    {"^libucp. ^libuct. ^libuct_", CODE_PACKAGE, "UCX"},
 };
 
 /* By what follows site-packages/. Any other package is a holder under its own name. */

@@ -204,7 +204,7 @@ static bool report(const struct moment *moment, int fd, const char *path,
 {
     static char fallback[1000]; /* the thread that exits may have a small stack */
     describe_totals(moment, path, fallback, sizeof fallback);
-    if (fd >= 0 && statuses && exit_should_exec())
+    if (fd >= 0 && statuses)
         command_become_explainer(fd, path, *statuses, fallback);
     enum explanation explanation = fd >= 0 ? command_explain_run(fd, path) : NOT_EXPLAINED;
     if (explanation == NOT_EXPLAINED)
@@ -299,7 +299,7 @@ bool recorder_finish_before_dying(void)
 
 bool recorder_finish(struct exit_statuses statuses)
 {
-    return finish("exit", &statuses);
+    return finish("exit", exit_should_exec() ? &statuses : NULL);
 }
 
 bool recorder_explain_event(int event)

@@ -1,6 +1,5 @@
 #include "shim/system/exit.h"
 
-#include "shim/system/files.h"
 #include "shim/system/process.h"
 #include "shim/system/worker.h"
 
@@ -10,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -47,14 +47,22 @@ void exit_run_last(void (*last)(void))
         flush_and_run();
 }
 
+/* Profilers and checkers come by one of these routes, and have their own plans for the exit. */
+static bool has_another_tool(void)
+{
+    const char *preload = getenv("LD_PRELOAD");
+    preload = preload ? preload + strspn(preload, " :") : "";
+    const char *rest = preload + strcspn(preload, " :");
+    return rest[strspn(rest, " :")] || getenv("CUDA_INJECTION64_PATH");
+}
+
 bool exit_should_exec(void)
 {
     sigset_t pending;
-    const char *preload = getenv("LD_PRELOAD");
-    struct process_status status = process_status();
     sigpending(&pending);
+    struct process_status status = process_status();
     return status.threads > 1 + workers_count() && !status.traced &&
-           !sigismember(&pending, SIGPIPE) && !(preload && strstr(preload, "vgpreload"));
+           !sigismember(&pending, SIGPIPE) && !has_another_tool();
 }
 
 void exit_into_shell(char *const *arguments, char *const *environment, int input, int output)
@@ -66,5 +74,5 @@ void exit_into_shell(char *const *arguments, char *const *environment, int input
     dup2(input, STDIN_FILENO);
     dup2(output, STDERR_FILENO);
     fcntl(STDERR_FILENO, F_SETFD, 0);
-    execve(arguments[0], arguments, environment);
+    syscall(SYS_execve, arguments[0], arguments, environment);
 }

@@ -59,6 +59,12 @@ def against_the_driver(results):
     ):
         yield Target(f"{title}: speed-up", bare(figure) / ours(figure), "at least", limit)
     yield Target("a miss: time added", ours("miss") - bare("miss"), "at most", 2, " us")
+    for figure, title, limit in (
+        ("launch", "a kernel launch", 1.02),
+        ("copy_in", "a small copy to the device", 1.03),
+        ("copy_on_device", "a small copy on the device", 1.03),
+    ):
+        yield Target(f"{title}: time against bare", ours(figure) / bare(figure), "at most", limit)
     what = "1,000,000 live and 100,000 callsites: time against 10,000 live"
     yield Target(what, ours("scale.many") / ours("scale.few"), "at most", 2)
     added = ours("scale.block_bytes") - bare("scale.block_bytes")

@@ -4,7 +4,11 @@
 
 #include "tools/report/read/suppressions.h"
 
+#include <glob.h>
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 struct rule {
     const char *patterns; /* separated by spaces */
@@ -92,6 +96,8 @@ static const struct rule header_rules[] = {
      "/thrust/detail/ /thrust/system/ /cuda_runtime.h$ /include/c++/ ^/usr/include/",
      CODE_SYSTEM, NULL},
     {"/include/pybind11/", CODE_INTERPRETER, NULL},
+    {"^/rustc/ /rustlib/src/", CODE_SYSTEM, NULL},
+    {"/registry/src/*.rs$ /git/checkouts/*.rs$", CODE_PACKAGE, NULL},
     {"/include/rmm/", CODE_PACKAGE, "RMM"},
 };
 
@@ -99,7 +105,8 @@ static const struct rule header_rules[] = {
 static const struct rule python_rules[] = {
     {"/lib-dynload/", CODE_INTERPRETER, NULL},
     {"/lib/python3. /lib64/python3. /lib/python3*.zip/ ^<frozen ^<eval_with_key> "
-     "^<__array_function__ ^<decorator-gen",
+     "^<__array_function__ ^<decorator-gen /torchinductor_ /.triton/ /__autograph_generated_ "
+     "/share/cupool/",
      CODE_SYSTEM, NULL},
 };
 
@@ -109,6 +116,7 @@ static const char backward_steps[] = "^torch::autograd::*Backward*::apply$ "
                                      "^torch::autograd::AccumulateGrad::apply$ "
                                      "^torch::autograd::Engine::evaluate_function$";
 
+static const char unmistakable_packages[] = "^pycuda/ ^cupy_backends/ ^numba_cuda/ ^jaxlib/";
 static const char system_folders[] = "^/usr/lib/ ^/usr/lib64/ ^/lib/ ^/lib64/";
 static const char *const hiding_holders[] = {"PyTorch", "CuPy", "Numba", "JAX", NULL};
 
@@ -144,14 +152,55 @@ static bool hold_under_own_name(struct frame *frame, const char *name, struct ar
     return true;
 }
 
-static bool apply_package(const char *path, struct frame *frame, struct arena *arena)
+static bool exists(const char *path, int length, const char *suffix)
+{
+    char pattern[PATH_MAX];
+    glob_t found;
+    snprintf(pattern, sizeof pattern, "%.*s%s", length, path, suffix);
+    bool any = glob(pattern, GLOB_NOSORT, NULL, &found) == 0;
+    globfree(&found);
+    return any;
+}
+
+/* Whether the folder `name`, within `path`, is a package that was installed elsewhere than in
+ * site-packages. A user's own folder may be called torch, so the disk is asked. */
+static bool is_installed(const char *path, const char *name)
+{
+    struct frame unused;
+    int length = (int)(strchr(name, '/') - path);
+    return matches_any(unmistakable_packages, name) ||
+           (APPLY(package_rules, name, &unused) && exists(path, length, "/__init__.py")) ||
+           (exists(path, length, "/__init__.py") && exists(path, length, "-*.dist-info"));
+}
+
+/* The part of a path from its package's name on; NULL if it is in none. */
+static const char *package_path(const char *path, bool of_python)
 {
     const char *folder = strstr(path, "/site-packages/");
     folder = folder ? folder : strstr(path, "/dist-packages/");
-    if (!folder)
-        return false;
-    const char *inside = folder + strlen("/site-packages/");
-    return APPLY(package_rules, inside, frame) || hold_under_own_name(frame, inside, arena);
+    if (folder)
+        return folder + strlen("/site-packages/");
+    for (folder = of_python ? strchr(path, '/') : NULL; folder && strchr(folder + 1, '/');
+         folder = strchr(folder + 1, '/'))
+        if (is_installed(path, folder + 1))
+            return folder + 1;
+    return NULL;
+}
+
+static bool apply_package(const char *path, struct frame *frame, struct arena *arena)
+{
+    const char *inside =
+        package_path(path, frame->python || matches_any("/*.cpython-*.so$ .abi3.so$", path));
+    return inside &&
+           (APPLY(package_rules, inside, frame) || hold_under_own_name(frame, inside, arena));
+}
+
+/* TorchInductor names its files by a hash, in whichever folder it is given. */
+static bool is_named_by_hash(const char *path)
+{
+    enum { HASH_LENGTH = 52 };
+    const char *name = base_name(path);
+    return *name == 'c' && strspn(name, "abcdefghijklmnopqrstuvwxyz234567") == HASH_LENGTH;
 }
 
 static bool classify_native(struct frame *frame, struct arena *arena)
@@ -176,7 +225,7 @@ void classify_frame(struct frame *frame, struct arena *arena)
                                      APPLY(python_rules, frame->file, frame)
                                : classify_native(frame, arena);
     if (!known)
-        frame->owner = CODE_USER;
+        frame->owner = frame->python && is_named_by_hash(frame->file) ? CODE_SYSTEM : CODE_USER;
     if (frame->holder)
         frame->holder = arena_intern(arena, frame->holder);
 }

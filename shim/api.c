@@ -3,6 +3,9 @@
 #include "shim/include/cupool.h"
 
 #include "shim/cuda/eviction.h"
+#include "shim/cuda/session.h"
+#include "shim/cuda/tensors.h"
+#include "shim/cuda/why.h"
 #include "shim/heap/check.h"
 #include "shim/output/identity.h"
 #include "shim/output/recorder.h"
@@ -101,7 +104,24 @@ int cupool_snapshot(const char *path)
         return ENOTSUP;
     if (session_state != SESSION_RUNNING)
         return ENODATA;
+    why_look_now();
     return path || identity.capture_path ? recorder_save(path, "snapshot") : EINVAL;
+}
+
+void cupool_track_alloc(const char *pool, uint64_t address, uint64_t bytes, int device)
+{
+    ENTER_HOOK();
+    if (call.active && session_state != SESSION_RUNNING)
+        session_open_device(device < 0 ? 0 : device);
+    if (pool && *pool && tensors_are_tracked(&call))
+        tensors_allocated(tensors_source_named(pool), call_stack(&call), address, bytes, device);
+}
+
+void cupool_track_free(const char *pool, uint64_t address)
+{
+    ENTER_HOOK();
+    if (pool && *pool && tensors_are_tracked(&call))
+        tensors_freed(tensors_source_named(pool), address);
 }
 
 static const char *check_ledger(void)

@@ -16,7 +16,6 @@
 #include <unistd.h>
 
 static void (*next_exit)(int status);
-static int exit_status;
 
 /* A child of vfork or of a raw clone shares or copies this state without the fork handlers. */
 static bool is_tracking_in(enum session_state state)
@@ -42,30 +41,31 @@ static void report_unseen_use(void)
              "nothing to report. A library loaded with RTLD_DEEPBIND or dlmopen gets past it.");
 }
 
-static void report_at_exit(void)
+static void report_at_exit(int status)
 {
     int wanted = settings.options.leak_exit_code;
-    struct exit_statuses statuses = {exit_status,
-                                     exit_status == 0 && wanted ? wanted : exit_status};
+    struct exit_statuses statuses = {status, status == 0 && wanted ? wanted : status};
+    sigset_t mask;
+    bool by_exec = exit_begin(&mask);
     inside_hook = true;
     exit_report_under_way = true;
-    bool leaked = recorder_finish(statuses);
-    if (leaked && statuses.leaked != exit_status)
-        _exit(statuses.leaked);
+    bool leaked = recorder_finish(statuses, by_exec);
     exit_report_under_way = false;
+    exit_end(&mask);
+    if (leaked && statuses.leaked != status)
+        exit(statuses.leaked); /* a nested exit runs the remaining handlers */
 }
 
 /* Registered before the loader's own handler, and so run after every library's destructors. */
 static void after_destructors(int status, void *unused)
 {
     (void)unused;
-    exit_status = status & 0xFF;
     if (is_tracking_in(SESSION_WAITING))
         report_unseen_use();
     if (inside_hook) /* a signal handler called exit, and this thread may hold our locks */
         report_before_dying();
     else if (is_tracking_in(SESSION_RUNNING))
-        exit_run_last(report_at_exit);
+        report_at_exit(status & 0xFF);
 }
 
 __attribute__((constructor)) static void load(void)

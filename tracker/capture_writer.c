@@ -95,6 +95,14 @@ struct totals capture_totals(const struct snapshot *snapshot, const struct captu
     };
 }
 
+static void write_device(struct json_writer *out, const struct device *device)
+{
+    json_number(out, "device", device->ordinal);
+    json_text(out, "name", device->name);
+    fields(out, &device->memory, memory_keys);
+    fields(out, &device->figures, device_keys);
+}
+
 static void write_figures(struct json_writer *out, const struct snapshot *snapshot,
                           const struct capture_figures *figures)
 {
@@ -108,10 +116,7 @@ static void write_figures(struct json_writer *out, const struct snapshot *snapsh
     for (const struct device *each = figures->devices;
          each < figures->devices + figures->device_count; each++) {
         json_open(out, NULL, '{');
-        json_number(out, "device", each->ordinal);
-        json_text(out, "name", each->name);
-        fields(out, &each->memory, memory_keys);
-        fields(out, &each->figures, device_keys);
+        write_device(out, each);
         json_close(out, '}');
     }
     json_close(out, ']');
@@ -236,13 +241,18 @@ static void write_rise(struct json_writer *out, const struct rise *rise)
     json_close(out, '}');
 }
 
-static void write_site(struct json_writer *out, const struct site *site)
+static void write_site(struct json_writer *out, const struct site *site,
+                       const struct source *sources)
 {
     json_open(out, NULL, '{');
     count(out, "id", site->id);
     count(out, "stack", site->stack);
     json_text(out, "kind", kind_names[site->key.kind]);
     json_number(out, "device", site->key.device);
+    if (site->key.source != DRIVER_SOURCE)
+        json_text(out, "pool", sources[site->key.source].name);
+    if (site->backs != DRIVER_SOURCE)
+        json_text(out, "backs", sources[site->backs].name);
     fields(out, &site->counts, site_keys);
     count(out, "fastest_alloc_ns", site->fastest_alloc_ns);
     write_histogram(out, "sizes", &site->sizes);
@@ -252,7 +262,36 @@ static void write_site(struct json_writer *out, const struct site *site)
     json_close(out, '}');
 }
 
-static void write_event(struct json_writer *out, const struct event *event)
+static void write_sites(struct json_writer *out, const char *key, const struct snapshot *snapshot,
+                        bool of_driver)
+{
+    json_open(out, key, '[');
+    for (uint32_t id = 0; id < snapshot->site_count; id++)
+        if ((snapshot->sites[id]->key.source == DRIVER_SOURCE) == of_driver)
+            write_site(out, snapshot->sites[id], snapshot->sources);
+    json_close(out, ']');
+}
+
+/* Flat, with an item for each figure, since a reader bounds the size of one item. */
+static void write_holdings(struct json_writer *out, struct holdings *const moments[HOLDINGS_COUNT])
+{
+    json_open(out, "holdings", '[');
+    for (unsigned i = 0; i < HOLDINGS_COUNT; i++) {
+        const struct holdings *moment = moments[i];
+        for (unsigned j = 0; moment && j < moment->device_count + moment->count; j++) {
+            json_open(out, NULL, '{');
+            json_number(out, "event", moment->event);
+            if (j < moment->device_count)
+                write_device(out, &moment->devices[j]);
+            else
+                fields(out, &moment->items[j - moment->device_count], holding_keys);
+            json_close(out, '}');
+        }
+    }
+    json_close(out, ']');
+}
+
+static void write_event(struct json_writer *out, const struct event *event, bool survived)
 {
     const struct stack *freed_by = event->block.freed_by;
     json_open(out, NULL, '{');
@@ -260,6 +299,7 @@ static void write_event(struct json_writer *out, const struct event *event)
     json_text(out, "call", event->call);
     json_text(out, "error", event->error);
     count(out, "count", event->count);
+    json_flag(out, "survived", survived);
     count(out, "time_us", event->now / 1000);
     count(out, "stack", event->stack->id);
     address(out, event->address);
@@ -298,14 +338,20 @@ int capture_write(int fd, const struct snapshot *snapshot, const struct capture_
     write_figures(out, snapshot, figures);
     write_timeline(out, &snapshot->sources[DRIVER_SOURCE].timeline);
     write_stacks(out);
-    json_open(out, "sites", '[');
-    for (uint32_t id = 0; id < snapshot->site_count; id++)
-        if (snapshot->sites[id]->key.source == DRIVER_SOURCE)
-            write_site(out, snapshot->sites[id]);
+    write_sites(out, "sites", snapshot, true);
+    write_sites(out, "tensors", snapshot, false);
+    json_open(out, "pools_off", '[');
+    for (const char *const *name = figures->pools_off; name && *name; name++)
+        json_text(out, NULL, *name);
     json_close(out, ']');
+    write_holdings(out, figures->holdings);
+    json_verbatim(out, "keepers", figures->keepers ? figures->keepers : "[]");
     json_open(out, "events", '[');
-    for (unsigned i = 0; i < snapshot->events.count; i++)
-        write_event(out, &snapshot->events.events[i]);
+    for (const struct event *event = snapshot->events.events;
+         event < snapshot->events.events + snapshot->events.count; event++)
+        write_event(out, event,
+                    figures->exit_status < 0 ? snapshot->calls > event->calls
+                                             : !figures->exit_status);
     json_close(out, ']');
     json_close(out, '}');
     int error = json_finish(out);

@@ -12,6 +12,16 @@ struct process_identity {
     const struct setting *settings; /* ends with a NULL name */
 };
 
+/* Who held what at one moment. It is one allocation. */
+struct holdings {
+    int event; /* the out-of-memory that it is for; or -1 */
+    unsigned device_count, count;
+    struct device devices[MAX_DEVICES];
+    struct holding items[];
+};
+
+enum { AT_OUT_OF_MEMORY, AT_THE_END, HOLDINGS_COUNT };
+
 /* All that a capture needs from outside the tracker. */
 struct capture_figures {
     const char *reason;
@@ -22,6 +32,10 @@ struct capture_figures {
     struct object_counts objects[OBJECT_TYPE_COUNT];
     struct device devices[MAX_DEVICES];
     unsigned device_count;
+    int exit_status;                           /* -1 before the end */
+    const char *const *pools_off;              /* ends with NULL */
+    struct holdings *holdings[HOLDINGS_COUNT]; /* each may be NULL */
+    char *keepers;                             /* a list in JSON; or NULL */
 };
 
 /* Of the driver's blocks. */

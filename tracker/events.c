@@ -1,5 +1,7 @@
 #include "tracker/events.h"
 
+#include "tracker/progress.h"
+
 #define ENDED_BITS 14
 
 static struct event_log event_log;
@@ -31,6 +33,7 @@ int events_record(struct event *event)
     if (event->type == EVENT_USE_AFTER_FREE &&
         slot_of(event->block.address)->address == event->block.address)
         event->block.freed_by = slot_of(event->block.address)->freed_by;
+    event->calls = progress_calls;
     event_log.totals[event->type]++;
     unsigned index = 0;
     while (index < event_log.count && !is_like(&event_log.events[index], event))

@@ -16,6 +16,7 @@ struct event {
     const char *call, *error; /* must outlive the process's last capture */
     struct stack *stack;
     uint64_t address, bytes, now, count;
+    uint64_t calls; /* the run's progress */
     int device;
     struct event_block block;
     struct memory_figures memory; /* for out-of-memory */

@@ -102,3 +102,9 @@ void json_text(struct json_writer *out, const char *key, const char *text)
     }
     put(out, '"');
 }
+
+void json_verbatim(struct json_writer *out, const char *key, const char *value)
+{
+    begin_value(out, key);
+    put_all(out, value);
+}

@@ -72,6 +72,9 @@ enum kind_trait {
 
 #define DEVICE_FIELDS(FIELD) FIELD(unexplained_bytes) FIELD(unexplained_growth_bytes)
 
+/* Pinned: unused in a pool's half-empty blocks, which the site's tensors keep from going back. */
+#define HOLDING_FIELDS(FIELD) FIELD(site) FIELD(bytes) FIELD(pinned_bytes)
+
 #define FIELD_MEMBER(name) uint64_t name;
 #define FIELD_KEY(name) #name,
 
@@ -80,6 +83,7 @@ struct totals { TOTALS_FIELDS(FIELD_MEMBER) };
 struct pool_totals { POOL_FIELDS(FIELD_MEMBER) };
 struct object_counts { OBJECT_FIELDS(FIELD_MEMBER) };
 struct memory_figures { MEMORY_FIELDS(FIELD_MEMBER) };
+struct holding { HOLDING_FIELDS(FIELD_MEMBER) };
 struct device_figures { DEVICE_FIELDS(FIELD_MEMBER) };
 
 #define KIND_ID(id, ...) KIND_##id,
@@ -113,6 +117,7 @@ extern const char *const kind_names[], *const event_names[], *const object_names
                                                                  *const trace_actions[];
 extern const char *const site_keys[], *const totals_keys[], *const pool_keys[];
 extern const char *const object_keys[], *const memory_keys[], *const device_keys[];
+extern const char *const holding_keys[];
 
 uint64_t field_get(const void *record, size_t index);
 void field_set(void *record, size_t index, uint64_t value);

@@ -22,6 +22,7 @@ struct site {
     struct rise rise;
     struct site_counts counts; /* but for live_blocks, which only a snapshot works out */
     uint64_t fastest_alloc_ns, last_range;
+    uint8_t backs;          /* the source that carves this site's blocks; or DRIVER_SOURCE */
     struct site *preserved; /* see snapshot.h */
 };
 

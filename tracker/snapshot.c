@@ -85,7 +85,7 @@ static void settle(struct site *site, const struct source *source)
 
 struct snapshot *snapshot_take(void (*lock)(void), void (*unlock)(void), uint64_t now)
 {
-    struct snapshot *snapshot = malloc(sizeof *snapshot);
+    struct snapshot *snapshot = calloc(1, sizeof *snapshot);
     if (!snapshot)
         return NULL;
     lock();

@@ -5,6 +5,8 @@
 
 _Atomic uint64_t progress_calls;
 static bool exiting;
+static atomic_bool doubled;
+static _Atomic uint64_t looked_at;
 
 void tracker_exiting(void)
 {
@@ -41,6 +43,36 @@ static void count_repeat(struct site *site, const struct tracker_call *call)
     site->last_range = range;
 }
 
+/* A climb with no work in it is mostly loading, and must be long to count. A line's many stacks
+ * double one after another, so a doubling that ended soon after the last look is no news. */
+static void note_doubling(const struct rise *rise)
+{
+    enum { CALLS_FOR_WORK = 3, LONG_CLIMB = 64 };
+    if (!rise_is_notable(rise) || rise->count & (rise->count - 1))
+        return;
+    uint64_t last = rise->history->last_call, calls = last - rise->first_call;
+    if ((calls >= CALLS_FOR_WORK * rise->count || rise->count >= LONG_CLIMB) &&
+        last - calls / 4 > looked_at)
+        doubled = true;
+}
+
+bool tracker_growth_has_doubled(void)
+{
+    return doubled;
+}
+
+void tracker_note_look(void)
+{
+    looked_at = progress_calls;
+    doubled = false;
+}
+
+void tracker_note_carving(struct site *site, unsigned source)
+{
+    snapshot_preserve(site);
+    site->backs = (uint8_t)source;
+}
+
 void tracker_allocated(struct tracker_entry *entry, const struct tracker_call *call,
                        struct site_key key, enum cache_outcome outcome)
 {
@@ -66,8 +98,10 @@ void tracker_allocated(struct tracker_entry *entry, const struct tracker_call *c
                              progress_count_call(), call->now, call->driver_ns};
     rise_after_allocation(&site->rise, &step);
     counts->live_bytes = step.live;
-    if (counts->live_bytes > counts->peak_bytes)
+    if (counts->live_bytes > counts->peak_bytes) {
         counts->peak_bytes = counts->live_bytes;
+        note_doubling(&site->rise);
+    }
 
     source->live_bytes += call->bytes;
     if (source->live_bytes > source->peak_live_bytes) {

@@ -26,5 +26,13 @@ void tracker_idle_changed(unsigned source, uint64_t now, uint64_t idle_bytes);
 /* From now on a free is the doing of the process's exit. */
 void tracker_exiting(void);
 
+/* A block of that source lies in one of the site's. */
+void tracker_note_carving(struct site *site, unsigned source);
+
+/* Whether some site's growth has doubled since the last look at what keeps the memory. These two
+ * need no serialising. */
+bool tracker_growth_has_doubled(void);
+void tracker_note_look(void);
+
 /* NULL if each source's sites add up to its totals; else the broken invariant. */
 const char *tracker_check(void);

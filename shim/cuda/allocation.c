@@ -5,6 +5,7 @@
 #include "shim/cuda/incidents.h"
 #include "shim/cuda/kind_registered.h"
 #include "shim/cuda/session.h"
+#include "shim/cuda/tensors.h"
 #include "shim/output/recorder.h"
 #include "shim/system/page_watch.h"
 
@@ -27,6 +28,11 @@ static struct block *take_idle(const struct allocation *a, struct cache *cache)
     if (block)
         heap_reuse(block, request->bytes);
     return block;
+}
+
+static bool is_for_framework(struct stack *stack)
+{
+    return stack_framework(stack) != NO_FRAMEWORK && !settings.options.see_through;
 }
 
 static void note_taker(struct block *block, bool for_framework)
@@ -94,7 +100,8 @@ static void report_failure(const struct allocation *a)
     if (first)
         event.block = block_in_event(first);
     ledger_unlock();
-    if (out_of_memory || registered)
+    /* Such a pool gives back what it holds unused and tries again, and says if that fails too. */
+    if (registered || (out_of_memory && !tensors_are_seen(stack_framework(a->stack))))
         incident_report(a->call, a->result, event);
 }
 
@@ -132,7 +139,7 @@ __attribute__((noinline)) static bool prepare_miss(struct allocation *a)
     if (!session_open_device(a->device))
         return true;
     if (!settings.tracking) /* beside a miss, a stack costs nothing */
-        a->for_framework = stack_is_of_framework(stack_walk(a->call->origin));
+        a->for_framework = is_for_framework(stack_walk(a->call->origin));
     a->record = malloc(sizeof *a->record);
     if (!reserve(a)) {
         free(a->record);
@@ -161,7 +168,7 @@ static bool begin(struct allocation *a)
      * error, in a host callback. */
     a->context_id = driver_context_id(NULL);
     a->stack = call_stack(a->call);
-    a->for_framework = a->stack && stack_is_of_framework(a->stack);
+    a->for_framework = a->stack && is_for_framework(a->stack);
     return !serve_from_cache(a) && prepare_miss(a);
 }
 

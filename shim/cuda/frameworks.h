@@ -6,12 +6,24 @@
 
 #include <stdatomic.h>
 
-enum { STACK_UNCLASSIFIED, STACK_PLAIN, STACK_OF_FRAMEWORK };
+enum framework {
+    FRAMEWORK_UNKNOWN_YET,
+    NO_FRAMEWORK,
+    PYTORCH_POOL,
+    CUPY_POOL,
+    JAX,
+    OTHER_FRAMEWORK
+};
 
-unsigned stack_classify(struct stack *stack);
+enum framework stack_classify(struct stack *stack);
 
-static inline bool stack_is_of_framework(struct stack *stack)
+static inline enum framework stack_framework(struct stack *stack)
 {
-    unsigned known = atomic_load_explicit(&stack->class, memory_order_relaxed);
-    return (known ? known : stack_classify(stack)) == STACK_OF_FRAMEWORK;
+    enum framework known = atomic_load_explicit(&stack->class, memory_order_relaxed);
+    return known ? known : stack_classify(stack);
 }
+
+/* Reads which pools the environment switches off. */
+void frameworks_start(void);
+/* Their names, ending with NULL. */
+const char *const *frameworks_with_pool_off(void);

@@ -1,6 +1,7 @@
 #include "shim/cuda/graph_capture.h"
 
 #include "shim/cuda/contexts.h"
+#include "shim/cuda/frameworks.h"
 #include "shim/output/log.h"
 
 #include <pthread.h>
@@ -28,7 +29,9 @@ void graph_capture_before_begin(const struct call *call, CUstream stream)
     static atomic_flag warned = ATOMIC_FLAG_INIT;
     if (!call->active)
         return;
-    if (settings.options.see_through && !atomic_flag_test_and_set(&warned))
+    /* JAX keeps its graphs' memory alive itself. */
+    if (settings.options.see_through && stack_framework(stack_walk(call->origin)) != JAX &&
+        !atomic_flag_test_and_set(&warned))
         log_line("this program captures a CUDA graph, which needs its framework's own pool: "
                  "--see-through cannot serve it. Run it without that flag.");
     contexts_pause(context_of(stream));

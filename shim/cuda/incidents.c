@@ -1,7 +1,10 @@
 #include "shim/cuda/incidents.h"
 
+#include "shim/cuda/devices.h"
 #include "shim/cuda/driver.h"
+#include "shim/cuda/holdings.h"
 #include "shim/cuda/ledger.h"
+#include "shim/cuda/why.h"
 #include "shim/output/log.h"
 #include "shim/output/recorder.h"
 
@@ -39,16 +42,46 @@ static bool deserves_message(const struct event *event)
     return true;
 }
 
+/* Returns the event's index if it deserves a message, else -1. */
+static int record(struct event *event)
+{
+    event->now = clock_now();
+    ledger_lock();
+    int index = events_record(event);
+    bool speak = index >= 0 && deserves_message(event);
+    ledger_unlock();
+    if (index >= 0 && event->type == EVENT_OUT_OF_MEMORY) {
+        holdings_note_out_of_memory(index);
+        why_look_soon();
+    }
+    return speak ? index : -1;
+}
+
+void incident_in_pool(const char *allocator, struct stack *stack, uint64_t bytes, int device)
+{
+    struct event event = {.type = EVENT_OUT_OF_MEMORY,
+                          .call = allocator,
+                          .error = "OutOfMemoryError",
+                          .stack = stack,
+                          .bytes = bytes,
+                          .device = device};
+    if (device < 0 || device >= MAX_DEVICES)
+        return;
+    if (driver_current_device() == device)
+        device_sample(device);
+    ledger_lock();
+    event.memory = device_memory(device, HEAP_DEVICE);
+    ledger_unlock();
+    if (record(&event) >= 0)
+        recorder_save(NULL, "event");
+}
+
 void incident_report(const struct call *call, CUresult error, struct event event)
 {
     event.call = call->name;
     event.error = driver_error_name(error);
-    event.now = clock_now();
-    ledger_lock();
-    int index = events_record(&event);
-    bool speak = index >= 0 && deserves_message(&event);
-    ledger_unlock();
-    if (!speak)
+    int index = record(&event);
+    if (index < 0)
         return;
     if (*settings.options.log && !(settings.tracking && recorder_explain_event(index)))
         log_line("%s failed with %s (%s; address 0x%" PRIx64 ", %" PRIu64 " bytes)", event.call,

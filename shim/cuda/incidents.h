@@ -7,3 +7,7 @@
 
 /* Fills in the event's call, error and time. Call only when tracking, with no lock held. */
 void incident_report(const struct call *call, CUresult error, struct event event);
+
+/* A framework's pool ran out of memory. It raises an exception that says so, and that the program
+ * may well expect, so the explanation waits for the report. */
+void incident_in_pool(const char *allocator, struct stack *stack, uint64_t bytes, int device);

@@ -18,7 +18,7 @@ static _Alignas(64) struct {
     unsigned chores; /* left by the lock's holder */
     unsigned evictions;
     struct block *table;
-    void *pooled_ranges; /* a search tree of the listed pooled blocks */
+    void *ranges; /* a search tree of the listed blocks that are pointers */
     struct account total;
     _Atomic uint64_t returns;
 } ledger = {.lock.rank = LOCK_LEDGER};
@@ -96,21 +96,21 @@ static int compare_ranges(const void *first, const void *second)
     return a->address - b->address < block_usable_bytes(b) ? 0 : 1;
 }
 
-struct block *ledger_find_pooled_around(uint64_t address)
+struct block *ledger_find_around(uint64_t address)
 {
     struct block key; /* not cleared, since every copy comes here */
     key.address = address;
     key.capacity = 1;
     key.shortfall = 0;
     assert_held(LOCK_LEDGER);
-    struct block **found = tfind(&key, &ledger.pooled_ranges, compare_ranges);
+    struct block **found = tfind(&key, &ledger.ranges, compare_ranges);
     return found ? *found : NULL;
 }
 
 static void remove_range(struct block *block)
 {
     if (block->has_range)
-        tdelete(block, &ledger.pooled_ranges, compare_ranges);
+        tdelete(block, &ledger.ranges, compare_ranges);
     block->has_range = false;
 }
 
@@ -118,7 +118,7 @@ static void remove_range(struct block *block)
 static void add_range(struct block *block)
 {
     struct block **node;
-    while ((node = tsearch(block, &ledger.pooled_ranges, compare_ranges)) && *node != block)
+    while ((node = tsearch(block, &ledger.ranges, compare_ranges)) && *node != block)
         remove_range(*node);
     block->has_range = node != NULL;
 }
@@ -138,7 +138,7 @@ static bool list(struct block *block, uint64_t now)
         ledger_unlist(stale); /* its free ends it */
     else if (stale)
         ledger_lost(stale, now);
-    if (block->pooled && settings.caching)
+    if (kind_space(block->kind) == SPACE_POINTER)
         add_range(block);
     return table_add_block(&ledger.table, block);
 }

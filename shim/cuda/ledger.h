@@ -24,8 +24,8 @@ bool ledger_is_stuck(void);
 struct account *ledger_total(void);
 
 struct block *ledger_find(enum address_space space, uint64_t address);
-/* While caching: the pooled block in which the driver would find the address; or NULL. */
-struct block *ledger_find_pooled_around(uint64_t address);
+/* The block in which the driver would find the address; or NULL. */
+struct block *ledger_find_around(uint64_t address);
 /* Later ones follow by hh.next. */
 struct block *ledger_first(void);
 

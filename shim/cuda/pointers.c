@@ -90,7 +90,7 @@ static void note_copy_by_peer(uint64_t address, CUstream stream)
 static bool is_misused(const struct block *block, struct span span)
 {
     uint64_t offset = block ? span.address - block->address : 0;
-    return block && span.bytes &&
+    return block && block->pooled && span.bytes &&
            (block->state != BLOCK_LIVE || offset >= block->bytes ||
             span.bytes > block->bytes - offset);
 }
@@ -132,7 +132,7 @@ __attribute__((noinline)) static CUresult refuse(const struct call *call, struct
 /* The index only raises a suspicion, which the driver is then asked to confirm. */
 static bool looks_misused(struct span span)
 {
-    return span.address && is_misused(ledger_find_pooled_around(span.address), span);
+    return span.address && is_misused(ledger_find_around(span.address), span);
 }
 
 static void touch(struct span span, CUstream stream)

@@ -1,10 +1,13 @@
 #include "shim/cuda/session.h"
 
 #include "shim/cuda/call.h"
+#include "shim/cuda/frameworks.h"
+#include "shim/cuda/holdings.h"
 #include "shim/cuda/kind_registered.h"
 #include "shim/cuda/objects.h"
 #include "shim/cuda/upkeep.h"
 #include "shim/cuda/waits.h"
+#include "shim/cuda/why.h"
 #include "shim/output/identity.h"
 #include "shim/output/log.h"
 #include "shim/output/recorder.h"
@@ -60,7 +63,8 @@ static void before_driver_shutdown(void)
         return;
     witness_forget();
     upkeep_stop();
-    if (!inside_hook) {
+    if (!inside_hook && settings.tracking) {
+        holdings_note_the_end();
         ledger_lock();
         tracker_exiting();
         ledger_unlock();
@@ -70,6 +74,9 @@ static void before_driver_shutdown(void)
 static struct snapshot *describe_process(struct capture_figures *figures)
 {
     objects_count(figures->objects);
+    holdings_describe(figures->holdings);
+    figures->keepers = why_findings();
+    figures->pools_off = frameworks_with_pool_off();
     ledger_lock();
     figures->pool = ledger_total()->pool;
     figures->peak_reserved_bytes = ledger_total()->peak_reserved_bytes;
@@ -88,6 +95,7 @@ static void begin(void)
     identity_settle();
     for (char **complaint = settings.complaints; *complaint; complaint++)
         log_line("ignoring %s", *complaint);
+    frameworks_start();
     waits_start();
     devices_open_host();
     registrations_start();
@@ -97,6 +105,7 @@ static void begin(void)
     atexit(before_driver_shutdown);
     session_state = SESSION_RUNNING;
     upkeep_take_signal();
+    why_start();
     quiet_end(&quiet);
 }
 

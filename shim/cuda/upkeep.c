@@ -2,6 +2,7 @@
 
 #include "shim/cuda/eviction.h"
 #include "shim/cuda/unknown_calls.h"
+#include "shim/cuda/why.h"
 #include "shim/output/log.h"
 #include "shim/output/recorder.h"
 #include "shim/system/worker.h"
@@ -81,8 +82,10 @@ static void run(void)
         sample_devices();
         evict_due_if_idle();
         upkeep.in_driver = false;
-        if (flush && settings.tracking)
+        if (flush && settings.tracking) {
+            why_look_soon();
             recorder_save(NULL, "signal");
+        }
     }
     upkeep.in_driver = false;
     inside_hook = false; /* the last thread to end runs the exit handlers */

@@ -59,6 +59,12 @@ CUPOOL_API int cupool_set_max_cached(int device, uint64_t bytes);
  * ENODATA before the first use of CUDA. */
 CUPOOL_API int cupool_snapshot(const char *path);
 
+/* For a pool of your own: tells of each block that it hands out and takes back, which the report
+ * then puts on its line. `pool` is its name, of up to 47 bytes; a process may have 15. `device` is
+ * an ordinal or CUPOOL_HOST. A call before cuInit, or for an unknown address, is ignored. */
+CUPOOL_API void cupool_track_alloc(const char *pool, uint64_t address, uint64_t bytes, int device);
+CUPOOL_API void cupool_track_free(const char *pool, uint64_t address);
+
 /* For tests: NULL if cupool's records agree with each other, else what is wrong. It visits every
  * block, and no other thread may be in a driver call. */
 CUPOOL_API const char *cupool_check(void);

@@ -53,9 +53,13 @@ const struct option_row OPTION_TABLE[] = {
      parse_exit_code, FIELD(leak_exit_code)},
     {"SIGNAL", "none", "A signal, such as USR2, that empties the cache and refreshes the capture.",
      parse_signal, FIELD(signal)},
+    {"TENSORS", "on", "Track each block inside a framework's pool, with that pool left on.",
+     parse_switch, FIELD(tensors)},
+    {"WHY", "off", "Walk Python's heap to say what keeps the memory.", parse_switch, FIELD(why)},
     {"SEE_THROUGH", "off",
-     "As a flag of cupool run: switch off the frameworks' own pools, so that each array lands on "
-     "its own line.",
+     "As a flag of cupool run: switch off the frameworks' own pools. It is for JAX, and changes "
+     "how "
+     "PyTorch behaves.",
      parse_switch, FIELD(see_through)},
 };
 

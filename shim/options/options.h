@@ -16,7 +16,8 @@ struct options {
      */
     char output[PATH_MAX], log[PATH_MAX], trace[PATH_MAX], suppress[PATH_MAX];
     int stack_depth, leak_exit_code;
-    int signal;      /* 0: none */
+    int signal; /* 0: none */
+    int tensors, why;
     int see_through; /* the frameworks' own pools are off */
 };
 

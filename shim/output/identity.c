@@ -120,18 +120,18 @@ static char *expand(const char *pattern)
     return make_absolute(path);
 }
 
-static char *find_command(void)
+static char *find_beside_library(const char *relative)
 {
     char *given = library_name ? make_absolute(strdup(library_name)) : NULL;
-    char *library = given ? realpath(given, NULL) : NULL, *command = NULL;
+    char *library = given ? realpath(given, NULL) : NULL, *found = NULL;
     if (library) {
         *strrchr(library, '/') = '\0';
-        if (asprintf(&command, "%s/../bin/cupool", library) < 0)
-            command = NULL;
+        if (asprintf(&found, "%s/../%s", library, relative) < 0)
+            found = NULL;
     }
     free(given);
     free(library);
-    return command;
+    return found;
 }
 
 static bool was_written_before_exec(const char *capture_path)
@@ -170,7 +170,8 @@ void identity_settle(void)
         identity.log_path = expand(options->log);
     if (*options->suppress)
         identity.suppressions_path = make_absolute(strdup(options->suppress));
-    identity.command_path = find_command();
+    identity.command_path = find_beside_library("bin/cupool");
+    identity.python_folder = find_beside_library("share/cupool/python");
     if (settings.tracking)
         keep_files_from_before_exec();
 }

@@ -6,7 +6,7 @@
 /* Each is absolute, or NULL for none. */
 extern struct identity {
     struct process_identity process;
-    char *capture_path, *log_path, *trace_path, *suppressions_path, *command_path;
+    char *capture_path, *log_path, *trace_path, *suppressions_path, *command_path, *python_folder;
 } identity;
 
 /* At load: what the program may change later, such as its folder. */

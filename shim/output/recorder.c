@@ -6,7 +6,6 @@
 #include "shim/output/log.h"
 #include "shim/output/trace.h"
 #include "shim/system/clock.h"
-#include "shim/system/exit.h"
 #include "shim/system/files.h"
 #include "shim/system/worker.h"
 
@@ -38,6 +37,7 @@ struct summary {
     struct object_counts objects[OBJECT_TYPE_COUNT];
     uint64_t events[EVENT_TYPE_COUNT];
     const char *notices[MAX_NOTICES];
+    uint64_t tensor_bytes, keepers_length;
 };
 
 static void refresh_periodically(void);
@@ -47,12 +47,14 @@ static struct {
     struct lock lock;
     recorder_subject *subject;
     bool finished, warned;
+    atomic_int exit_status;
     _Atomic(const char *) notices[MAX_NOTICES];
     _Atomic uint64_t first_allocation;
     atomic_bool dying, saved_last, reported;
     struct summary saved; /* of the capture in CUPOOL_OUTPUT */
     struct worker worker;
 } recorder = {.lock.rank = LOCK_RECORDER,
+              .exit_status = -1,
               .worker = {.name = "cupool-capture", .run = refresh_periodically}};
 
 void recorder_add_notice(const char *notice)
@@ -75,6 +77,17 @@ void recorder_note_lost_record(void)
             "their context ended while they were allocated.");
 }
 
+static void moment_free(struct moment *moment)
+{
+    if (!moment)
+        return;
+    snapshot_free(moment->snapshot);
+    for (unsigned i = 0; i < HOLDINGS_COUNT; i++)
+        free(moment->figures.holdings[i]);
+    free(moment->figures.keepers);
+    free(moment);
+}
+
 static struct moment *moment_take(const char *reason)
 {
     struct moment *moment = calloc(1, sizeof *moment);
@@ -84,21 +97,15 @@ static struct moment *moment_take(const char *reason)
     for (unsigned i = 0; i < MAX_NOTICES; i++)
         moment->notices[i] = recorder.notices[i];
     moment->figures.reason = reason;
+    moment->figures.exit_status = recorder.exit_status;
     moment->figures.process = &identity.process;
     moment->figures.notices = moment->notices;
     moment->snapshot = recorder.subject(&moment->figures);
     trace_flush();
     if (moment->snapshot)
         return moment;
-    free(moment);
+    moment_free(moment);
     return NULL;
-}
-
-static void moment_free(struct moment *moment)
-{
-    if (moment)
-        snapshot_free(moment->snapshot);
-    free(moment);
 }
 
 static int moment_write(int fd, void *argument)
@@ -125,6 +132,9 @@ static struct summary summarise(const struct moment *moment)
     uint64_t saved_calls = recorder.saved.totals.calls;
     if (summary.totals.calls - saved_calls <= saved_calls / 4)
         summary.totals.calls = saved_calls;
+    for (unsigned i = DRIVER_SOURCE + 1; i < moment->snapshot->source_count; i++)
+        summary.tensor_bytes += moment->snapshot->sources[i].live_bytes;
+    summary.keepers_length = moment->figures.keepers ? strlen(moment->figures.keepers) : 0;
     memcpy(summary.objects, moment->figures.objects, sizeof summary.objects);
     memcpy(summary.events, moment->snapshot->events.totals, sizeof summary.events);
     memcpy(summary.notices, moment->notices, sizeof summary.notices);
@@ -221,7 +231,8 @@ static bool finish(const char *reason, const struct exit_statuses *statuses)
     bool first = !recorder.finished, leaked = false;
     struct moment *moment = first ? moment_take(reason) : NULL;
     int fd = first ? moment_write_to_output(moment) : -1;
-    recorder.finished = recorder.saved_last = true;
+    recorder.finished = true;
+    recorder.saved_last = true;
     lock_release(&recorder.lock);
     if (first) {
         const char *path = fd >= 0 ? identity.capture_path : NULL;
@@ -297,9 +308,10 @@ bool recorder_finish_before_dying(void)
     return recorder.reported;
 }
 
-bool recorder_finish(struct exit_statuses statuses)
+bool recorder_finish(struct exit_statuses statuses, bool by_exec)
 {
-    return finish("exit", exit_should_exec() ? &statuses : NULL);
+    recorder.exit_status = statuses.clean;
+    return finish("exit", by_exec ? &statuses : NULL);
 }
 
 bool recorder_explain_event(int event)

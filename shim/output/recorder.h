@@ -15,9 +15,9 @@ void recorder_note_allocation(void);
 /* To CUPOOL_OUTPUT if `path` is NULL. Returns 0 or an errno value. */
 int recorder_save(const char *path, const char *reason);
 
-/* Saves the last capture and prints the report. Returns whether the user's code leaked, unless the
- * process is better ended at once, with one of the statuses. */
-bool recorder_finish(struct exit_statuses statuses);
+/* Saves the last capture and prints the report. Returns whether the user's code leaked; `by_exec`,
+ * it ends the process with one of the statuses if it can. */
+bool recorder_finish(struct exit_statuses statuses, bool by_exec);
 
 /* Has the recorder's thread do that, and waits a limited time for it. Safe in a signal handler. */
 bool recorder_finish_before_dying(void);

@@ -1,5 +1,7 @@
 #include "shim/system/clock.h"
 
+#include "shim/system/witness.h"
+
 #include <stdbool.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -7,8 +9,6 @@
 
 #ifdef __x86_64__
 #include <cpuid.h>
-
-#include "shim/system/witness.h"
 #endif
 
 #define CALIBRATION_NS (20 * MILLISECOND)

@@ -13,39 +13,8 @@
 #include <sys/time.h>
 #include <unistd.h>
 
-static void (*last_function)(void);
-
-/* A reader that is gone kills the process as it would have, but only after the work. */
-static void flush_and_run(void)
-{
-    void (*last)(void) = last_function;
-    sigset_t pipe_signal, before;
-    if (!last)
-        return;
-    last_function = NULL;
-    sigemptyset(&pipe_signal);
-    sigaddset(&pipe_signal, SIGPIPE);
-    pthread_sigmask(SIG_BLOCK, &pipe_signal, &before);
-    fcloseall(); /* in glibc, exit's own flush: the streams stay usable */
-    last();
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-}
-
-static ssize_t on_final_flush(void *cookie, const char *data, size_t size)
-{
-    (void)cookie, (void)data;
-    flush_and_run();
-    return (ssize_t)size;
-}
-
-/* The last thing that exit does is to flush stdio, so a stream with a byte in it gets that turn. */
-void exit_run_last(void (*last)(void))
-{
-    FILE *stream = fopencookie(NULL, "w", (cookie_io_functions_t){.write = on_final_flush});
-    last_function = last;
-    if (!stream || fputc(0, stream) == EOF)
-        flush_and_run();
-}
+extern void __cxa_finalize(void *library);
+extern void __sanitizer_set_report_path(const char *path) __attribute__((weak));
 
 /* Profilers and checkers come by one of these routes, and have their own plans for the exit. */
 static bool has_another_tool(void)
@@ -53,16 +22,29 @@ static bool has_another_tool(void)
     const char *preload = getenv("LD_PRELOAD");
     preload = preload ? preload + strspn(preload, " :") : "";
     const char *rest = preload + strcspn(preload, " :");
-    return rest[strspn(rest, " :")] || getenv("CUDA_INJECTION64_PATH");
+    return rest[strspn(rest, " :")] || getenv("CUDA_INJECTION64_PATH") ||
+           __sanitizer_set_report_path;
 }
 
-bool exit_should_exec(void)
+/* A reader that is gone kills the process as it would have, but only after the work. */
+bool exit_begin(sigset_t *mask)
 {
-    sigset_t pending;
-    sigpending(&pending);
+    sigset_t signals;
     struct process_status status = process_status();
-    return status.threads > 1 + workers_count() && !status.traced &&
-           !sigismember(&pending, SIGPIPE) && !has_another_tool();
+    bool by_exec = status.threads > 1 + workers_count() && !status.traced && !has_another_tool();
+    if (by_exec)
+        __cxa_finalize(NULL); /* the handlers that were registered before this library's */
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &signals, mask);
+    fcloseall(); /* in glibc, exit's own flush: the streams stay usable */
+    sigpending(&signals);
+    return by_exec && !sigismember(&signals, SIGPIPE);
+}
+
+void exit_end(const sigset_t *mask)
+{
+    pthread_sigmask(SIG_SETMASK, mask, NULL);
 }
 
 void exit_into_shell(char *const *arguments, char *const *environment, int input, int output)

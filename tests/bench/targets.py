@@ -83,8 +83,11 @@ def whole_programs(results):
         ("CuPy FFTs with free_all_blocks", 2.5),
     ):
         yield Target(f"{title}: speed-up", 1 / slowdown(title, "cupool"), "at least", limit)
+    title = "CuPy small arrays, pool on"
+    yield Target(f"{title}: time against bare", slowdown(title, "cupool run"), "at most", 1.1)
     for title in MODELS:
-        for contestant, limit in ("cupool", 1.01), ("see-through", 1.05):
+        tracked = 1.04 if "decoding" in title else 1.02
+        for contestant, limit in ("cupool", tracked), ("see-through", 1.05):
             what = f"{title}, {contestant}: time against bare"
             yield Target(what, slowdown(title, contestant), "at most", limit)
     yield Target("report on a PyTorch run", results.median("report", "cupool"), "under", 3, " s")

@@ -22,13 +22,14 @@ CONTESTANTS = {
     "bare again": ("bare", {}),
     "cupool": ("preload", {}),
     "registration cache": ("preload", {"MAX_CACHED_REGISTERED": "64M"}),
+    "cupool run": ("run", {}),
+    "PyTorch's history": ("bare", {"env": {"RECORD_MEMORY_HISTORY": "1"}}),
     "see-through": ("see-through", {}),
-    "see-through, no stacks": ("see-through", {"MODE": "pool"}),
 }
 PLAIN = ("bare", "cupool")
-TORCH = ("bare", "bare again", "cupool", "see-through")
+TORCH = ("bare", "bare again", "cupool", "PyTorch's history", "see-through")
 # Decoding is bound by the host, where one process can stay a few percent behind its twin.
-DECODING = (*TORCH, "see-through, no stacks") * 3
+DECODING = TORCH * 3
 
 # title -> program and arguments, steps in a round, contestants
 PROGRAMS = {
@@ -37,6 +38,7 @@ PROGRAMS = {
     "PyCUDA frame loop": (["pycuda_frames.py"], 10, (*PLAIN, "registration cache")),
     "CuPy FFTs with free_all_blocks": (["cupy_fft.py"], 50, PLAIN),
     "CuPy data-dependent sizes": (["cupy_analytics.py"], 30, PLAIN),
+    "CuPy small arrays, pool on": (["cupy_small.py"], 20, ("bare", "cupool run") * 3),
     "Numba": (["numba_kernels.py"], 44, PLAIN),  # Numba frees eleven arrays at a time
 }
 MODELS = {
@@ -52,6 +54,8 @@ class Player:
     def __init__(self, runner, contestant, program, *arguments):
         how, settings = CONTESTANTS[contestant]
         command, variables = command_for(program, how)
+        settings = dict(settings)
+        variables = variables | settings.pop("env", {})
         self.name, self.folder = contestant, runner.new_folder()
         with open(self.folder / "stderr", "w") as errors:
             self.process = subprocess.Popen(

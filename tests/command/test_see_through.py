@@ -64,7 +64,7 @@ def test_variables():
         "XLA_PYTHON_CLIENT_ALLOCATOR=platform",
         "XLA_PYTHON_CLIENT_PREALLOCATE=false",
     } <= set(cupool("run", "--see-through", "env").stdout.splitlines())
-    assert cupool("run", "printenv", "PYTHONPATH", "CUPOOL_FREE").stdout == ""
+    assert cupool("run", "--tensors=off", "printenv", "PYTHONPATH", "CUPOOL_FREE").stdout == ""
 
 
 def test_the_users_choice_of_free_stands(monkeypatch):

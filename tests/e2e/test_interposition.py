@@ -56,6 +56,8 @@ def test_exports_and_dependencies():
     assert {line.split()[-1] for line in symbols.splitlines()} == {
         *hooks,
         *interface,
+        *re.findall(r"(cupool_python_\w+)\(", (ROOT / "shim/hooks/python.h").read_text()),
+        *re.findall(r'"(_ZN3c10\w+)"', (ROOT / "shim/hooks/pytorch.c").read_text()),
         "dlsym",
         "dlclose",
         "_exit",

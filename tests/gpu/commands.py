@@ -27,13 +27,15 @@ SCRIPT_VARIABLES = {
     "PYTHONHASHSEED": "0",
 }
 
+FLAGS = {"run": [], "why": ["--why"], "see-through": ["--see-through"]}
+
 
 def command_for(program, how):
     """The command line and variables for a script or a CUDA C++ program.
 
-    `how` is "bare", "preload" or "see-through"; the caller sets the preload.
+    `how` is "bare", "preload", or a way to use `cupool run`; the caller sets the preload.
     """
-    prefix = [COMMAND, "run", "--see-through"] if how == "see-through" else []
+    prefix = [COMMAND, "run", *FLAGS[how]] if how in FLAGS else []
     if not program.endswith(".py"):
         return [*prefix, native.build(program)], native.environment(program)
     for word in PACKAGES.keys() & Path(program).stem.split("_"):

@@ -21,7 +21,7 @@ def need_package(name):
 
 
 def launch(runner, how, program, *arguments, under=(), env=None, **keywords):
-    """Runs a program "bare", with the "preload" or "see-through"; `under` is a launcher."""
+    """Runs a program as `command_for` does; `under` is a launcher."""
     try:
         command, variables = command_for(program, how)
     except MissingError as error:
@@ -53,11 +53,15 @@ def marked(source, marker):
     return source, line_of(FOLDER / source, marker)
 
 
+def all_sites(run):
+    return run.report["tensors"] + run.report["sites"]
+
+
 def sites_at(run, source, marker):
-    sites = [site for site in run.report["sites"] if place(site) == marked(source, marker)]
+    sites = [site for site in all_sites(run) if place(site) == marked(source, marker)]
     assert sites, f"nothing at {marked(source, marker)}\n{run.stderr}"
     return sites
 
 
 def alarms(run):
-    return [site for site in run.report["sites"] if site["verdict"] in ("leaked", "growing")]
+    return [site for site in all_sites(run) if site["verdict"] in ("leaked", "growing")]

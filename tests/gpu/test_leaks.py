@@ -9,7 +9,7 @@ from harness import MiB
 
 pytestmark = pytest.mark.gpu
 
-each_way = pytest.mark.parametrize("how", ["preload", "see-through"])
+each_way = pytest.mark.parametrize("how", ["why", "see-through"])
 each_script = pytest.mark.parametrize(
     "script", ["leak_pycuda.py", "leak_cupy.py", "leak_numba.py", "leak_torch.py"]
 )
@@ -22,11 +22,13 @@ def test_a_planted_leak_comes_first(gpu, script, how):
     run = launch(gpu, how, script, "leak", LEAK_EXIT_CODE=23, status=23)
     assert run.stdout.split() == STEPS
     _, line = marked(script, "the planted leak")
-    first = run.report["sites"][0]
+    first = alarms(run)[0]
     assert place(first) == (script, line), run.stderr
     assert first["growing"], run.stderr
     assert first["peak_bytes"] == 100 * 16 * MiB
     assert re.findall(rf"{script}:(\d+)", run.stderr)[:1] == [str(line)], run.stderr
+    if how == "why":
+        assert first["kept_by"][0]["path"].startswith("history[*]"), run.stderr
 
 
 @each_way
@@ -56,7 +58,7 @@ def test_a_worker_that_dies_leaves_its_capture(gpu, ending, status):
     (raw,) = sites_at(run, "torch_worker.py", "# the raw block")
     assert (raw["verdict"], raw["leaked_bytes"]) == ("leaked", 7654321)
     assert {site["verdict"] for site in sites_at(run, "torch_worker.py", "# the tensor")} == {
-        "library"
+        "held"
     }
 
 
@@ -64,4 +66,4 @@ def test_a_bounded_cache_of_plans_is_not_growth(gpu):
     run = launch(gpu, "preload", "cupy_plans.py", LEAK_EXIT_CODE=23)
     assert len(run.stdout.split()) == 10
     assert not any(site["growing"] for site in run.report["sites"]), run.stderr
-    assert "--see-through" in run.stderr
+    assert "cannot see inside CuPy's pool" in run.stderr

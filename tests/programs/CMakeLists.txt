@@ -9,7 +9,7 @@ function(cupool_scenario_program name)
 endfunction()
 
 foreach(name exiting leaks newer pooling races registering replayed safety scarcity stale statics
-    ucx waiting)
+    tensors ucx waiting)
   cupool_scenario_program(${name} ${name}.c)
 endforeach()
 
@@ -33,14 +33,17 @@ set_target_properties(routes PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINAR
 
 # The name is that of PyTorch's allocator.
 add_library(c10_cuda_namesake SHARED framework.c)
+add_library(c10_namesake SHARED c10.c)
+target_link_libraries(c10_cuda_namesake PUBLIC c10_namesake)
 add_library(constructor SHARED constructor.c)
 add_library(future SHARED future.c)
-foreach(name c10_cuda_namesake constructor future)
+foreach(name c10_namesake c10_cuda_namesake constructor future)
   target_link_libraries(${name} PRIVATE cusim cuda_header)
   target_compile_options(${name} PRIVATE -O0)
   set_target_properties(${name} PROPERTIES
     SKIP_BUILD_RPATH ON LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 endforeach()
+target_link_libraries(tensors PRIVATE c10_cuda_namesake)
 target_link_libraries(waiting PRIVATE c10_cuda_namesake)
 target_link_libraries(replayed PRIVATE c10_cuda_namesake)
 

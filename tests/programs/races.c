@@ -60,6 +60,7 @@ static void freed_during_a_flush(void)
 static _Thread_local bool slow_visitor;
 static atomic_bool visiting;
 
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__) /* they call it too early */
 /* The library calls this in place of glibc's, which holds a lock that a fork leaves locked. */
 int dl_iterate_phdr(int (*visit)(struct dl_phdr_info *, size_t, void *), void *data)
 {
@@ -74,6 +75,7 @@ int dl_iterate_phdr(int (*visit)(struct dl_phdr_info *, size_t, void *), void *d
     }
     return next(visit, data);
 }
+#endif
 
 static void *allocate_slowly(void *unused)
 {

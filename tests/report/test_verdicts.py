@@ -202,8 +202,9 @@ def test_what_libraries_hold_is_no_alarm_and_comes_last():
     capture.site(CUPY_POOL, LOOP, SCRIPT, live=500)
     done = capture.explain()
     assert done.returncode == 0
-    assert done.stderr.startswith("cupool: no leaks in your code; libraries hold 500 MiB\n")
-    assert "`cupool run --see-through`" in flat(done.stderr)
+    assert done.stderr.startswith("cupool: cannot see inside CuPy's pool")
+    assert "libraries hold 500 MiB" in flat(done.stderr)
+    assert "`cupool run` puts each" in flat(done.stderr)
 
     capture.data["options"] = {"SEE_THROUGH": "1"}
     capture.site(MAIN, live=2)
@@ -213,3 +214,54 @@ def test_what_libraries_hold_is_no_alarm_and_comes_last():
     assert report["totals"]["leaked_bytes"] == 502 * MiB
     assert report["totals"]["user_leaked_bytes"] == 2 * MiB
     assert "see-through" not in " ".join(report["advice"])
+
+
+@pytest.mark.parametrize(
+    ("pool", "frame"),
+    [
+        ("JAX", native(None, module="/opt/xla_cuda_plugin.so")),
+        ("TensorFlow", native(None, module="/opt/libtensorflow_framework.so.2")),
+        ("ONNX Runtime", native(None, module="/opt/libonnxruntime_providers_cuda.so")),
+        ("RMM", native("rmm::mr::pool_memory_resource::expand_pool")),
+    ],
+)
+def test_a_pool_that_cannot_be_seen_into_blames_no_line(pool, frame):
+    for shape, words in (None, "cannot see inside"), (SHAPES["an array each step"][0], "growing"):
+        capture = Capture(pools_off=[])
+        capture.site(frame, MAIN, live=100, **({"rise": shape} if shape else {}))
+        text = capture.explain().stderr
+        assert f"{pool}'s pool" in capture.json()["headline"]
+        assert words in capture.json()["headline"]
+        assert "no leak" not in text
+        assert "app.c" not in text
+        assert ("--see-through" in text) == (pool == "JAX")
+
+
+def test_a_pool_that_is_off_hides_nothing():
+    capture = Capture(pools_off=["JAX"])
+    capture.site(native(None, module="/opt/xla_cuda_plugin.so"), MAIN, live=100)
+    assert capture.json()["sites"][0]["where"]["line"] == 40
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        python("call", "/tmp/torchinductor_me/ab/x.py", 3),
+        python("call", f"/cache/ab/c{'a2' * 25}b.py", 3),
+        python("to_gpu", "/home/me/deps/pycuda/gpuarray.py", 3),
+        native("malloc_sync", "/home/me/.cargo/registry/src/index/cudarc-0.1/src/result.rs", 3),
+        native("from_elem", "/rustc/90b3/library/alloc/src/vec/mod.rs", 3),
+    ],
+)
+def test_code_that_is_not_the_users(frame):
+    assert only_site(frame, LOOP, SCRIPT, live=1)["where"]["file"] == "/src/train.py"
+
+
+def test_a_package_outside_site_packages_is_known_by_its_files(tmp_path):
+    for folder in "torch", "deps/helper", "deps/helper-1.0.dist-info":
+        (tmp_path / folder).mkdir(parents=True)
+    (tmp_path / "deps/helper/__init__.py").touch()
+    inner = python("make", f"{tmp_path}/deps/helper/a.py", 3, entry=False)
+    site = only_site(inner, python("main", f"{tmp_path}/torch/train.py", 9), live=1)
+    assert (site["where"]["line"], site["holder"]) == (9, "helper")
+    assert site["library_frame"]["function"] == "make"

@@ -10,8 +10,10 @@ set_target_properties(cupool_command PROPERTIES
   OUTPUT_NAME cupool RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 # The build tree has the layout of an installation.
-configure_file(../python/sitecustomize.py
-               ${PROJECT_BINARY_DIR}/share/cupool/python/sitecustomize.py COPYONLY)
+file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/tools/python ../python/*.py)
+foreach(module ${modules})
+  configure_file(../python/${module} ${PROJECT_BINARY_DIR}/share/cupool/python/${module} COPYONLY)
+endforeach()
 
 # The man page takes its options from the table, by a program that must run on this machine.
 if(NOT CMAKE_CROSSCOMPILING OR CMAKE_CROSSCOMPILING_EMULATOR)

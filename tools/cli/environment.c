@@ -72,20 +72,23 @@ bool environment_preload(void)
     return true;
 }
 
-bool environment_see_through(void)
+/* A sitecustomize module does what no variable can. */
+bool environment_reach_python(void)
 {
-    /* A sitecustomize module does what no variable can. */
     char *python = layout_find(LAYOUT_PYTHON);
     if (!python)
         return false;
     put_first("PYTHONPATH", python);
     free(python);
+    return true;
+}
 
+void environment_see_through(void)
+{
     environment_set("PYTORCH_NO_CUDA_MEMORY_CACHING", "1");
     environment_set("NUMBA_CUDA_MAX_PENDING_DEALLOCS_COUNT", "0");
     environment_set("XLA_PYTHON_CLIENT_ALLOCATOR", "platform");
     environment_set("XLA_PYTHON_CLIENT_PREALLOCATE", "false");
     if (!is_set(OPTION_PREFIX "FREE"))
         environment_set_option("FREE", "fence");
-    return true;
 }

@@ -8,4 +8,6 @@ void environment_set_option(const char *name, const char *value);
 
 /* These return false after a message. */
 bool environment_preload(void);
-bool environment_see_through(void);
+bool environment_reach_python(void);
+
+void environment_see_through(void);

@@ -41,8 +41,9 @@ void help_print_options(void)
     for (size_t i = 0; i < OPTION_COUNT; i++) {
         const struct option_row *row = &OPTION_TABLE[i];
         struct short_text flag = option_flag(row);
-        int used = option_is_switch(row) ? printf("  %s", flag.text)
-                                         : printf("  %s=%s", flag.text, row->fallback);
+        int used = option_is_switch(row) && strcmp(row->fallback, "off") == 0
+                       ? printf("  %s", flag.text)
+                       : printf("  %s=%s", flag.text, row->fallback);
         printf("%*s " OPTION_PREFIX "%s\n", used < WIDTH / 2 ? WIDTH / 2 - used : 0, "", row->name);
         print_wrapped(row->help);
     }

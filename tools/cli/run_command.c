@@ -49,9 +49,14 @@ static bool settle_suppressions(const char *path)
 static bool prepare_environment(void)
 {
     struct options options;
-    return flags_read_options(&options) &&
-           (!options.suppress[0] || settle_suppressions(options.suppress)) &&
-           (!options.see_through || environment_see_through()) && environment_preload();
+    if (!flags_read_options(&options) ||
+        (options.suppress[0] && !settle_suppressions(options.suppress)))
+        return false;
+    bool tracks = options.mode == MODE_FULL || options.mode == MODE_TRACK;
+    bool in_python = options.see_through || (tracks && (options.tensors || options.why));
+    if (options.see_through)
+        environment_see_through();
+    return environment_preload() && (!in_python || environment_reach_python());
 }
 
 int run_command(int argc, char **argv)

@@ -1,18 +1,37 @@
-"""The part of `cupool run --see-through` that variables cannot do: it acts on a framework as that
-is imported.
+"""The part of `cupool run` that variables cannot do: it acts on a framework as that is imported.
 
 Python imports this module at start-up because its folder leads PYTHONPATH. It then steps aside
-for the sitecustomize that it hid. It imports nothing that a bare start-up does not.
+for the sitecustomize that it hid. Without --why, it imports nothing that a bare start-up does not.
 """
 
 import os
 import sys
+
+HERE = os.path.dirname(os.path.abspath(__file__))
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from importlib.machinery import ModuleSpec
     from types import ModuleType
     from typing import Any
+
+
+def is_on(option: str) -> bool:
+    return os.environ.get("CUPOOL_" + option, "").strip().lower() in ("1", "on", "yes", "true")
+
+
+def load_companion(name: str, file: str) -> "Any":
+    """Imports a module of this folder, which is on no path by then."""
+    import importlib.util
+
+    spec: Any = importlib.util.spec_from_file_location(name, os.path.join(HERE, file))
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def track_cupy_arrays(cupy: "ModuleType") -> None:
+    load_companion("cupool_cupy", "cupool_cupy.py").track(cupy)
 
 
 def switch_off_cupy_pools(cupy: "ModuleType") -> None:
@@ -33,7 +52,11 @@ def switch_off_jax_pool(xla_client: "ModuleType") -> None:
         os.environ[variable] = "platform"
 
 
-AFTER_IMPORT = {"cupy": switch_off_cupy_pools, "jaxlib.xla_client": switch_off_jax_pool}
+AFTER_IMPORT = (
+    {"cupy": switch_off_cupy_pools, "jaxlib.xla_client": switch_off_jax_pool}
+    if is_on("SEE_THROUGH")
+    else {"cupy": track_cupy_arrays}
+)
 
 
 class Loader:
@@ -51,10 +74,13 @@ class Loader:
         self.loader.exec_module(module)
         try:
             AFTER_IMPORT[self.spec.name](module)
-        except (AttributeError, TypeError, RuntimeError) as error:
+        except (AttributeError, TypeError, RuntimeError, ImportError, OSError) as error:
             # The import must succeed, as it would without us.
             if sys.stderr:
-                print(f"cupool: the pool of {self.spec.name} stays on: {error}", file=sys.stderr)
+                print(
+                    f"cupool: the pool of {self.spec.name} stays on, unseen: {error}",
+                    file=sys.stderr,
+                )
 
 
 class Finder:
@@ -73,8 +99,7 @@ class Finder:
 
 
 def step_aside() -> None:
-    here = os.path.dirname(os.path.abspath(__file__))
-    sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != here]
+    sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != HERE]
     this = sys.modules.pop(__name__)
     try:
         __import__(__name__)
@@ -87,4 +112,6 @@ def step_aside() -> None:
 
 
 sys.meta_path.insert(0, Finder())
+if is_on("WHY"):
+    load_companion("cupool_why", "cupool_why/__init__.py")
 step_aside()

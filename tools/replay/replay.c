@@ -157,7 +157,7 @@ static bool allocate(struct replay *replay, const struct trace_row *row)
 static void discard_idle(struct cache *cache)
 {
     while (cache->oldest)
-        discard(cache->oldest);
+        discard(cache->oldest); /* NOLINT(clang-analyzer-unix.Malloc): that changes `oldest` */
 }
 
 static void end_life(struct replay *replay, struct block *block, enum trace_action action)

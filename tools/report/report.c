@@ -1,8 +1,12 @@
 #include "tools/report/report.h"
 
 #include <string.h>
+#include <strings.h>
 
-const char *const verdict_names[] = {"leaked", "growing", "library", "suppressed", "freed", NULL};
+const char *const verdict_names[] = {"leaked",     "growing", "library", "held",
+                                     "suppressed", "freed",   NULL};
+const char *const part_names[] = {"tensors", "unused", "unseen", "libraries",
+                                  "blocks",  "cache",  "rest",   NULL};
 const char *const figure_keys[] = {SITE_FIELDS(FIELD_KEY) DERIVED_FIELDS(FIELD_KEY) NULL};
 
 #define EVENT_WORDS(id, name, ...) {__VA_ARGS__},
@@ -29,12 +33,27 @@ bool site_is_alarm(const struct site *site)
     return site->verdict == VERDICT_LEAKED || site->verdict == VERDICT_GROWING;
 }
 
+bool event_is_on_host(const struct event *event)
+{
+    return strstr(event->call, "Host");
+}
+
 const char *process_setting(const struct process *process, const char *name)
 {
     for (size_t i = 0; i < process->setting_count; i++)
         if (strcmp(process->settings[i].name, name) == 0)
             return process->settings[i].value;
     return NULL;
+}
+
+bool process_has_on(const struct process *process, const char *name)
+{
+    static const char *const off[] = {"0", "off", "no", "false", "none"};
+    const char *value = process_setting(process, name);
+    for (size_t i = 0; value && i < COUNT_OF(off); i++)
+        if (strcasecmp(value, off[i]) == 0)
+            return false;
+    return value != NULL;
 }
 
 bool same_process(const struct process *a, const struct process *b)

@@ -13,6 +13,7 @@ enum verdict {
     VERDICT_LEAKED,
     VERDICT_GROWING,
     VERDICT_LIBRARY,
+    VERDICT_HELD, /* a tensor, which its pool would take back */
     VERDICT_SUPPRESSED,
     VERDICT_FREED,
     VERDICT_COUNT
@@ -21,7 +22,7 @@ enum verdict {
 enum sort_order { SORT_LEAKED, SORT_GROWTH, SORT_PEAK, SORT_CALLS, SORT_TIME, SORT_WORST };
 
 /* As spelled in the JSON report. Each ends with NULL. */
-extern const char *const verdict_names[], *const figure_keys[];
+extern const char *const verdict_names[], *const part_names[], *const figure_keys[];
 
 extern const struct event_words {
     const char *title, *call_label, *block_label;
@@ -52,10 +53,11 @@ struct frame {
 /* Native and Python frames woven together, innermost first, with the interpreter's folded away. */
 struct call_stack {
     const struct frame *const *frames;
-    size_t count;              /* 0 for the callsites past the tracker's limits */
-    const struct frame *where; /* the user's line, or the best frame there is; never NULL */
-    size_t where_index;        /* of `where` in `frames`; 0 if there are none */
-    const char *holder;        /* the library between the driver and `where`; or NULL */
+    size_t count;                      /* 0 for the callsites past the tracker's limits */
+    const struct frame *where;         /* the user's line, or the best frame there is; never NULL */
+    size_t where_index;                /* of `where` in `frames`; 0 if there are none */
+    const char *holder;                /* the library between the driver and `where`; or NULL */
+    const struct frame *library_frame; /* what a package was doing on behalf of `where`; or NULL */
     bool truncated;
 };
 
@@ -86,10 +88,25 @@ struct share {
     uint64_t leaked_bytes, peak_bytes;
 };
 
+/* What refers to a site's blocks. */
+struct keeper {
+    const char *path; /* "" for the blocks that nothing was found for */
+    uint64_t bytes, blocks;
+};
+
+struct keepers {
+    struct keeper *items; /* largest first */
+    size_t count;
+};
+
 struct site {
     uint64_t id; /* as in the trace; the first one's, if several were merged */
     enum memory_kind kind;
-    int device; /* -1 if several were merged */
+    int device;        /* -1 if several were merged */
+    const char *pool;  /* that its blocks lie in, which makes them tensors; or NULL */
+    const char *backs; /* the pool that carves its blocks; or NULL */
+    bool unseen;       /* that pool told of no tensor */
+    struct keepers keepers;
     enum verdict verdict;
     bool growing;
     bool freed_at_exit;      /* it grew, and was freed only as the program shut down */
@@ -143,7 +160,40 @@ struct event {
     const char *block_address;
     uint64_t block_bytes;
     struct memory_figures memory; /* for out-of-memory */
-    bool limited;                 /* a limit_bytes of 0 is a limit, and not the lack of one */
+    bool survived;                /* the program went on, or ended well */
+    bool in_pool;                 /* a framework's pool failed, and not a call of the driver's */
+    const struct device_account *account; /* or NULL */
+    bool limited; /* a limit_bytes of 0 is a limit, and not the lack of one */
+};
+
+/* In this order; the first three once for each pool. */
+enum part_type {
+    PART_TENSORS,
+    PART_UNUSED,
+    PART_UNSEEN,
+    PART_LIBRARIES,
+    PART_BLOCKS,
+    PART_CACHE,
+    PART_REST
+};
+
+struct part {
+    enum part_type type;
+    const char *pool; /* or NULL */
+    uint64_t bytes;
+    /* Largest first, with their share as leaked_bytes. Of unused memory, the lines that pin it. */
+    struct site *lines;
+    size_t line_count;
+};
+
+/* A device's memory at one moment, with no byte in two parts. */
+struct device_account {
+    const struct process *process;
+    struct device device;
+    bool at_out_of_memory; /* else at the program's end, or at the capture */
+    bool has_pools;
+    struct part *parts;
+    size_t part_count;
 };
 
 struct suppression {
@@ -168,6 +218,14 @@ struct report {
     /* The same sites, merged by `where`, kind and verdict: what a person reads as one entry. */
     struct site *lines;
     size_t line_count;
+
+    /* The driver's blocks behind the tensors, which stand in for them in `sites` and `lines`. */
+    struct site *pool_blocks;
+    size_t pool_block_count;
+    uint64_t pool_bytes;            /* unfreed, of those */
+    struct site_figures of_tensors; /* summed, before any filter */
+    struct device_account **accounts;
+    size_t account_count;
 
     const struct frame **frames; /* by id; may hold frames that no site uses */
     size_t frame_count;
@@ -196,6 +254,10 @@ bool site_is_alarm(const struct site *site);
 /* What the order goes by: for SORT_WORST, the larger of the bytes unfreed and grown. */
 uint64_t site_weight(const struct site *site, enum sort_order order);
 
+bool event_is_on_host(const struct event *event);
+
 /* The value of CUPOOL_name in that process, or NULL. */
 const char *process_setting(const struct process *process, const char *name);
+/* Whether that setting was given, and as no word for off. */
+bool process_has_on(const struct process *process, const char *name);
 bool same_process(const struct process *a, const struct process *b);

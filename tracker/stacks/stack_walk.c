@@ -142,3 +142,21 @@ struct stack *stack_walk(struct stack_origin origin)
     }
     return stack ? stack : &records_other_stack;
 }
+
+struct stack *stack_walk_python_first(struct stack_origin origin)
+{
+    if (this_thread == NOT_STARTED)
+        stack_walk(origin);
+    uintptr_t state = this_thread;
+    if (state <= EXITING)
+        return stack_walk(origin);
+    struct thread *thread = (struct thread *)state;
+    struct frame_list python;
+    set_this_thread(WALKING);
+    bool read = python_frames(&thread->python, thread->walk.depth, &python);
+    struct stack *stack = read && python.count
+                              ? records_stack((struct frame_list){python.ids, 0, false}, python)
+                              : take_stack(thread, (uintptr_t)origin.frame);
+    set_this_thread(state);
+    return stack ? stack : &records_other_stack;
+}

@@ -19,3 +19,6 @@ struct stack_origin {
 /* The calling thread's stack. Never NULL: past the limits, or without memory, it is the "other"
  * stack, which has id 0 and no frames. May change errno. Call with no lock held. */
 struct stack *stack_walk(struct stack_origin origin);
+
+/* The same, but with no native frames if there are Python ones, which is several times faster. */
+struct stack *stack_walk_python_first(struct stack_origin origin);

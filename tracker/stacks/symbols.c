@@ -16,6 +16,7 @@ struct symbol_table {
 
 struct search {
     const char *name;
+    const void *unwanted;
     void *address;
 };
 
@@ -99,14 +100,20 @@ static int search_module(struct dl_phdr_info *info, size_t size, void *argument)
         return 0;
     uint32_t index = table.gnu_hash ? find_by_gnu_hash(&table, search->name)
                                     : find_by_sysv_hash(&table, search->name);
-    if (index)
-        search->address = (void *)(info->dlpi_addr + table.symbols[index].st_value);
-    return index != 0;
+    void *address = (void *)(info->dlpi_addr + table.symbols[index].st_value);
+    if (index && address != search->unwanted)
+        search->address = address;
+    return search->address != NULL;
 }
 
 void *symbols_find(const char *name)
 {
-    struct search search = {name, NULL};
+    return symbols_find_other(name, NULL);
+}
+
+void *symbols_find_other(const char *name, const void *unwanted)
+{
+    struct search search = {name, unwanted, NULL};
     modules_visit(search_module, &search);
     return search.address;
 }

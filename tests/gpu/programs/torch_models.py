@@ -1,5 +1,6 @@
 """PyTorch steps: "transformer" or "resnet" training, or "decode". Every kernel is deterministic."""
 
+import os
 import sys
 
 import steps
@@ -99,6 +100,8 @@ def decode():
     return step
 
 
+if os.environ.get("RECORD_MEMORY_HISTORY"):
+    torch.cuda.memory._record_memory_history(stacks="python", max_entries=100_000)
 torch.manual_seed(0)
 torch.backends.cudnn.deterministic = True
 models = {"transformer": transformer, "resnet": resnet, "decode": decode}

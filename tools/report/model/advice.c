@@ -1,7 +1,5 @@
 #include "tools/report/model/advice.h"
 
-#include "tools/report/symbols/rules.h"
-
 #include <inttypes.h>
 #include <string.h>
 #include <strings.h>
@@ -26,15 +24,6 @@ static bool setting_is(const struct report *report, const char *name, const char
 {
     const char *actual = process_setting(report->processes, name);
     return actual && strcasecmp(actual, value) == 0;
-}
-
-static bool switched_on(const struct report *report, const char *name)
-{
-    static const char *const off[] = {"0", "off", "no", "false", "none"};
-    for (size_t i = 0; i < COUNT_OF(off); i++)
-        if (setting_is(report, name, off[i]))
-            return false;
-    return process_setting(report->processes, name) != NULL;
 }
 
 static uint64_t repeated_registrations(const struct site *line)
@@ -93,7 +82,7 @@ static bool advise_registration_cache(const struct evidence *evidence)
 {
     struct report *report = evidence->report;
     const struct site *line = costliest(evidence, repeated_registrations);
-    if (!line || switched_on(report, "MAX_CACHED_REGISTERED"))
+    if (!line || process_has_on(report->processes, "MAX_CACHED_REGISTERED"))
         return false;
     uint64_t peak_bytes = 0;
     for (size_t i = 0; i < evidence->count; i++)
@@ -139,25 +128,78 @@ static bool advise_cache(const struct evidence *evidence)
     return true;
 }
 
-static void advise_see_through(const struct evidence *evidence)
+static const struct site *largest_where(const struct evidence *evidence,
+                                        bool (*wanted)(const struct site *))
 {
-    struct report *report = evidence->report;
     const struct site *largest = NULL;
     for (const struct site *line = evidence->lines; line < evidence->lines + evidence->count;
          line++)
-        if (holder_hides_lines(line->stack.holder) &&
-            (!largest || line->figures.peak_bytes > largest->figures.peak_bytes))
+        if (wanted(line) && (!largest || line->figures.peak_bytes > largest->figures.peak_bytes))
             largest = line;
-    if (!largest || switched_on(report, "SEE_THROUGH"))
-        return;
-    if (strcmp(largest->stack.holder, "Numba") == 0)
-        say(report, "Numba puts off its frees, so arrays that you dropped may show as held. "
-                    "To have it free them at once, use `cupool run --see-through`.");
-    else
+    return largest;
+}
+
+static bool is_held_by(const struct site *line, const char *holder)
+{
+    return line->stack.holder && strcmp(line->stack.holder, holder) == 0;
+}
+
+static bool is_unseen(const struct site *line)
+{
+    return line->unseen;
+}
+
+static bool is_numbas(const struct site *line)
+{
+    return is_held_by(line, "Numba");
+}
+
+static bool is_pytorchs(const struct site *line)
+{
+    return is_held_by(line, "PyTorch");
+}
+
+static bool grew_in_python(const struct site *line)
+{
+    return line->growing && site_is_alarm(line) &&
+           (line->stack.where->python || line->stack.library_frame);
+}
+
+/* --see-through changes what PyTorch does, so it is never suggested where PyTorch runs. */
+static const char *way_into(const struct evidence *evidence, const char *pool)
+{
+    const struct process *process = evidence->report->processes;
+    bool switched_off = process_setting(process, "TENSORS") && !process_has_on(process, "TENSORS");
+    bool cupy = strcmp(pool, "CuPy") == 0;
+    if (switched_off && (cupy || strcmp(pool, "PyTorch") == 0))
+        return "Without CUPOOL_TENSORS=off, `cupool run` puts each of its arrays on its line.";
+    if (cupy)
+        return "`cupool run` puts each of its arrays on its line, unless Python has -I, -E or -S.";
+    if (strcmp(pool, "JAX") != 0)
+        return "A pool can tell cupool of its blocks through cupool_track_alloc.";
+    if (largest_where(evidence, is_pytorchs))
+        return "`cupool run --why` says what keeps its arrays.";
+    return "`cupool run --see-through` switches it off, which is slower, and puts each array on "
+           "its line.";
+}
+
+static void advise_on_pools(const struct evidence *evidence)
+{
+    struct report *report = evidence->report;
+    const struct site *unseen = largest_where(evidence, is_unseen);
+    if (unseen)
         say(report, arena_printf(report->arena,
-                                 "%s's own pool hides which of your lines hold its memory. "
-                                 "`cupool run --see-through` puts every array on its line.",
-                                 largest->stack.holder));
+                                 "%s's own pool hides which of your lines hold its memory. %s",
+                                 unseen->backs, way_into(evidence, unseen->backs)));
+    if (largest_where(evidence, is_numbas) && !process_has_on(report->processes, "SEE_THROUGH"))
+        say(report, arena_printf(report->arena,
+                                 "Numba puts off its frees, so arrays that you dropped may show as "
+                                 "held. To have it free them at once, %s.",
+                                 largest_where(evidence, is_pytorchs)
+                                     ? "set NUMBA_CUDA_MAX_PENDING_DEALLOCS_COUNT=0"
+                                     : "use `cupool run --see-through`"));
+    if (largest_where(evidence, grew_in_python) && !process_has_on(report->processes, "WHY"))
+        say(report, "`cupool run --why` names the variable that keeps the growing memory.");
 }
 
 static void advise_debug_information(const struct evidence *evidence)
@@ -179,7 +221,7 @@ void advise(struct report *report, const struct site *lines, size_t count)
 {
     const struct evidence evidence = {report, lines, count};
     advise_debug_information(&evidence);
-    advise_see_through(&evidence);
+    advise_on_pools(&evidence);
     bool registration_helps = advise_registration_cache(&evidence);
     bool cache_helps = advise_cache(&evidence);
     if (registration_helps || cache_helps || !report->totals.allocs || report->totals.hits)

@@ -1,6 +1,8 @@
 #include "tools/report/model/builder.h"
 
+#include "tools/report/model/accounts.h"
 #include "tools/report/model/merge.h"
+#include "tools/report/model/pools.h"
 #include "tools/report/model/summary.h"
 #include "tools/report/model/verdicts.h"
 #include "tools/report/symbols/resolver.h"
@@ -14,7 +16,7 @@ struct builder {
     struct arena *arena;
     struct resolver *resolver;
     size_t capture_count;
-    struct site_set selected, others;
+    struct site_set selected, others, pool_blocks;
     struct patterns given;
     /* The rules of the latest capture, and for each frame met so far the first that matches it. */
     struct patterns rules;
@@ -36,7 +38,8 @@ struct builder *builder_new(const struct build_options *options, size_t capture_
                               .resolver = resolver_new(report, options->debug_folder),
                               .capture_count = capture_count,
                               .selected = sites,
-                              .others = sites};
+                              .others = sites,
+                              .pool_blocks = sites};
     return arena_copy(arena, &builder, 1, sizeof builder);
 }
 
@@ -108,11 +111,16 @@ static const char *suppressing_rule(struct builder *builder, const struct call_s
     return first < rules->count ? rules->items[first] : NULL;
 }
 
+static bool stands_behind_tensors(const struct site *site)
+{
+    return site->backs && !site->unseen;
+}
+
 static void judge(struct builder *builder, struct site *site, const struct rise *rise,
                   struct process *process)
 {
     struct site_figures *figures = &site->figures;
-    site->growing = is_growing(rise, process);
+    site->growing = !stands_behind_tensors(site) && is_growing(rise, process);
     figures->growth_bytes = site->growing ? rise->highs.items[rise->highs.count - 1] : 0;
     /* A teardown ends a rise too, but frees nothing. */
     site->freed_at_exit = rise->freed_at_exit && figures->leaked_bytes < figures->growth_bytes;
@@ -168,8 +176,43 @@ static void lower_price(uint64_t *price, uint64_t ns)
         *price = ns;
 }
 
-static void add_sites(struct builder *builder, struct capture *capture, struct process *process)
+static struct keepers *keepers_of(struct capture *capture, struct table **by_site, uint64_t site)
 {
+    void **slot = table_slot(capture->arena, by_site, &site, sizeof site);
+    return *slot ? *slot : (*slot = arena_array(capture->arena, 1, sizeof(struct keepers)));
+}
+
+static struct table *index_keepers(struct capture *capture)
+{
+    struct table *by_site = NULL;
+    for (size_t i = 0; i < capture->keeper_count; i++)
+        keepers_add(capture->arena, keepers_of(capture, &by_site, capture->keepers[i].site),
+                    capture->keepers[i].keeper);
+    return by_site;
+}
+
+/* A pool's block that the user's own code leaked stays among the lines. */
+static void file_site(struct builder *builder, const struct site *site)
+{
+    bool selected = is_selected(&builder->options.selection, site);
+    if (site->pool && site->verdict != VERDICT_SUPPRESSED)
+        fields_add(&builder->report->of_tensors, &site->figures, figure_keys);
+    if (!stands_behind_tensors(site) || site->verdict == VERDICT_LEAKED) {
+        site_set_add(selected ? &builder->selected : &builder->others, site);
+        return;
+    }
+    builder->report->pool_bytes +=
+        site->verdict == VERDICT_LIBRARY ? site->figures.leaked_bytes : 0;
+    if (selected)
+        site_set_add(&builder->pool_blocks, site);
+}
+
+/* Returns the sites by their ids, for the accounts. */
+static struct table *add_sites(struct builder *builder, struct capture *capture,
+                               struct process *process)
+{
+    struct pool_finder pools = pool_finder_for(capture, builder->resolver, builder->arena);
+    struct table *keepers = index_keepers(capture), *by_id = NULL;
     struct prices prices = {0};
     for (size_t i = 0; i < capture->site_count; i++) {
         const struct captured_site *site = &capture->sites[i];
@@ -197,10 +240,17 @@ static void add_sites(struct builder *builder, struct capture *capture, struct p
         /* Frees are left out: their time includes a wait that the pool keeps. */
         uint64_t price = *price_by_size(&prices, captured);
         site.figures.saved_ns = site.figures.hits * (price ? price : prices.by_kind[site.kind]);
+        if (keepers)
+            site.keepers = *keepers_of(capture, &keepers, site.id);
+        find_pool(&pools, captured, &site);
         judge(builder, &site, &captured->rise, process);
-        bool selected = is_selected(&builder->options.selection, &site);
-        site_set_add(selected ? &builder->selected : &builder->others, &site);
+        file_site(builder, &site);
+        site.share_count = 0;
+        if (capture->holding_count)
+            *table_slot(capture->arena, &by_id, &site.id, sizeof site.id) =
+                arena_copy(capture->arena, &site, 1, sizeof site);
     }
+    return by_id;
 }
 
 static void add_event(struct builder *builder, struct capture *capture,
@@ -235,7 +285,8 @@ void builder_add(struct builder *builder, struct capture *capture, const char *p
         report_add_notice(report, capture->notices[i]);
 
     adopt_rules(builder, capture);
-    add_sites(builder, capture, process);
+    struct table *sites = add_sites(builder, capture, process);
+    add_accounts(report, capture, process, &sites, builder->options.event);
     for (size_t i = 0; i < capture->event_count; i++)
         if (builder->options.event < 0 || (size_t)builder->options.event == i)
             add_event(builder, capture, &capture->events[i], process);
@@ -261,6 +312,8 @@ static void keep_sites(struct builder *builder)
     report->sites = site_set_sorted(&builder->selected, builder->options.sort);
     report->site_count = builder->selected.count;
     gather_lines(report, builder->options.sort);
+    report->pool_blocks = site_set_sorted(&builder->pool_blocks, builder->options.sort);
+    report->pool_block_count = builder->pool_blocks.count;
 }
 
 struct report *builder_finish(struct builder *builder)

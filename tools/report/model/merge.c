@@ -80,6 +80,24 @@ static void add_share(struct arena *arena, struct site *sum, const struct share 
     share->leaked_bytes += more->leaked_bytes;
 }
 
+void keepers_add(struct arena *arena, struct keepers *keepers, struct keeper more)
+{
+    enum { MAX_KEEPERS = 256 };
+    size_t at = 0;
+    while (at < keepers->count && keepers->items[at].path != more.path)
+        at++;
+    if (at == MAX_KEEPERS)
+        return;
+    if (at == keepers->count)
+        *APPEND(arena, keepers->items, keepers->count) = more;
+    else
+        more = (struct keeper){more.path, more.bytes + keepers->items[at].bytes,
+                               more.blocks + keepers->items[at].blocks};
+    for (; at && keepers->items[at - 1].bytes < more.bytes; at--)
+        keepers->items[at] = keepers->items[at - 1];
+    keepers->items[at] = more;
+}
+
 static void merge(struct arena *arena, struct site *sum, const struct site *site)
 {
     if (site->stack.frames != sum->stack.frames) {
@@ -97,6 +115,8 @@ static void merge(struct arena *arena, struct site *sum, const struct site *site
     fields_add(&sum->figures, &site->figures, figure_keys);
     add_histogram(arena, &sum->sizes, &site->sizes);
     add_histogram(arena, &sum->lifetimes_us, &site->lifetimes_us);
+    for (size_t i = 0; i < site->keepers.count; i++)
+        keepers_add(arena, &sum->keepers, site->keepers.items[i]);
     for (size_t i = 0; i < site->share_count; i++)
         add_share(arena, sum, &site->shares[i]);
 }
@@ -104,9 +124,10 @@ static void merge(struct arena *arena, struct site *sum, const struct site *site
 struct site *site_set_add(struct site_set *set, const struct site *site)
 {
     struct {
-        const void *frames, *function, *file, *holder;
+        const void *frames, *function, *file, *holder, *pool, *backs;
         int64_t line, kind, device, verdict;
-    } key = {.kind = site->kind, .verdict = site->verdict};
+    } key = {
+        .pool = site->pool, .backs = site->backs, .kind = site->kind, .verdict = site->verdict};
     const struct frame *where = site->stack.where;
     /* In a stripped binary `where` may lie inside cudart, and be the same for every site. */
     if (set->by == MERGE_BY_STACK || !where->named)
@@ -115,6 +136,8 @@ struct site *site_set_add(struct site_set *set, const struct site *site)
         key.device = site->device;
     if (set->by != MERGE_BY_VERDICT)
         key.verdict = site->verdict == VERDICT_SUPPRESSED;
+    else if (site->verdict == VERDICT_FREED && site->pool)
+        key.verdict = VERDICT_HELD;
     else if (site->verdict == VERDICT_FREED && site->stack.holder)
         key.verdict = VERDICT_LIBRARY; /* a library's inner paths are no concern of the reader's */
     key.function = where->function;
@@ -127,6 +150,9 @@ struct site *site_set_add(struct site_set *set, const struct site *site)
         struct site empty = {.id = site->id,
                              .kind = site->kind,
                              .device = site->device,
+                             .pool = site->pool,
+                             .backs = site->backs,
+                             .unseen = site->unseen,
                              .verdict = site->verdict,
                              .stack = site->stack,
                              .stack_count = site->stack_count};

@@ -22,3 +22,6 @@ struct site_set {
 struct site *site_set_add(struct site_set *set, const struct site *site);
 /* The set's sites as a sorted array. */
 struct site *site_set_sorted(const struct site_set *set, enum sort_order order);
+
+/* Adds to the keeper with that path, which must be interned, or as a new one. */
+void keepers_add(struct arena *arena, struct keepers *keepers, struct keeper more);

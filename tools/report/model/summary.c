@@ -84,18 +84,33 @@ static const char *other_fault(const struct report *report)
     return totals->out_of_memory ? "memory ran out" : NULL;
 }
 
-/* Unexplained growth is no fault, since it may be another process's, but it narrows the claim. */
-static const char *all_clear(const struct report *report, bool fault)
+/* The one that held most; or NULL. */
+static const struct site *unseen_pool(const struct site *lines, size_t count)
 {
-    if (!report->totals.allocs)
+    const struct site *largest = NULL;
+    for (const struct site *line = lines; line < lines + count; line++)
+        if (line->unseen && line->verdict != VERDICT_SUPPRESSED &&
+            (!largest || line->figures.peak_bytes > largest->figures.peak_bytes))
+            largest = line;
+    return largest;
+}
+
+/* Unexplained growth is no fault, since it may be another process's, but it narrows the claim. */
+static const char *all_clear(const struct report *report, bool fault, const struct site *unseen)
+{
+    if (unseen)
+        return arena_printf(report->arena,
+                            "cannot see inside %s's pool; your code holds no blocks outside it",
+                            unseen->backs);
+    if (!report->totals.allocs && !report->of_tensors.allocs)
         return "CUDA ran but no allocation was seen";
     if (!report->complete)
-        return "your code holds no blocks";
+        return report->of_tensors.allocs ? "nothing keeps growing" : "your code holds no blocks";
     return fault || report->unexplained_growth_bytes ? "no leaked blocks in your code"
                                                      : "no leaks in your code";
 }
 
-static const char *verdict_sentence(const struct report *report)
+static const char *verdict_sentence(const struct report *report, const struct site *unseen)
 {
     struct arena *arena = report->arena;
     const struct verdict_totals *leaked = &report->verdicts[VERDICT_LEAKED];
@@ -103,6 +118,10 @@ static const char *verdict_sentence(const struct report *report)
         arena_printf(arena, "memory %s growing at %s line%s, to %s",
                      report->complete ? "kept" : "keeps", human_count(report->growing_sites).text,
                      plural(report->growing_sites), human_bytes(report->growth_bytes).text);
+    if (unseen && unseen->growing && report->growing_sites == 1)
+        growth = arena_printf(arena, "%s's pool %s growing, to %s; cannot see inside it",
+                              unseen->backs, report->complete ? "kept" : "keeps",
+                              human_bytes(report->growth_bytes).text);
     if (leaked->sites)
         return arena_printf(arena, "your code %s %s in %s block%s%s%s",
                             report->complete ? "leaked" : "still holds",
@@ -112,15 +131,19 @@ static const char *verdict_sentence(const struct report *report)
     if (report->growing_sites)
         return growth;
 
-    const char *fault = other_fault(report), *rest = all_clear(report, fault);
+    const char *fault = other_fault(report), *rest = all_clear(report, fault, unseen);
     return fault ? arena_printf(arena, "%s; %s", fault, rest) : rest;
 }
 
-static const char *headline(const struct report *report)
+static const char *headline(const struct report *report, const struct site *unseen)
 {
-    const char *sentence = verdict_sentence(report);
+    const char *sentence = verdict_sentence(report, unseen);
     const struct verdict_totals *library = &report->verdicts[VERDICT_LIBRARY];
     const struct verdict_totals *suppressed = &report->verdicts[VERDICT_SUPPRESSED];
+    const struct verdict_totals *held = &report->verdicts[VERDICT_HELD];
+    if (held->sites)
+        sentence = arena_printf(report->arena, "%s; tensors hold %s", sentence,
+                                human_bytes(held->leaked_bytes).text);
     if (library->sites)
         sentence = arena_printf(report->arena, "%s; libraries hold %s", sentence,
                                 human_bytes(library->leaked_bytes).text);
@@ -198,7 +221,7 @@ void summarise(struct report *report, const struct site *lines, size_t count)
     add_up(report, lines, count);
     report->unexplained_growth_bytes = highest_unexplained_growth(report);
     report->undestroyed = list_undestroyed(report);
-    report->headline = headline(report);
+    report->headline = headline(report, unseen_pool(lines, count));
     sum_timelines(report);
     if (report->process_count > 1)
         mark_outliers(report);

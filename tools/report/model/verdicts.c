@@ -68,5 +68,7 @@ enum verdict verdict_of(const struct site *site)
         return VERDICT_LEAKED;
     if (site->growing)
         return VERDICT_GROWING;
-    return unfreed ? VERDICT_LIBRARY : VERDICT_FREED;
+    if (!unfreed)
+        return VERDICT_FREED;
+    return site->pool ? VERDICT_HELD : VERDICT_LIBRARY;
 }

@@ -22,6 +22,11 @@ static const char *lasting_text(struct parser *p, const struct value *object, co
     return arena_intern(p->lasting, member_text(p->in, object, key));
 }
 
+static const char *optional_text(struct parser *p, const struct value *object, const char *key)
+{
+    return member(p->in, object, key, VALUE_TEXT) ? lasting_text(p, object, key) : NULL;
+}
+
 /* An empty one if it is absent. */
 static const struct value *collection(struct parser *p, const struct value *object, const char *key,
                                       enum value_type type, size_t limit)
@@ -146,6 +151,8 @@ static void read_site(struct parser *p, const struct value *item)
     site->stack = (size_t)member_index(p->in, item, "stack");
     site->kind = read_choice(p, item, "kind", kind_names);
     site->device = member_index(p->in, item, "device");
+    site->pool = optional_text(p, item, "pool");
+    site->backs = optional_text(p, item, "backs");
     struct site_figures *figures = &site->figures;
     member_fields(p->in, item, site_keys, figures);
     figures->leaked_bytes = figures->live_bytes + figures->reclaimed_bytes;
@@ -168,6 +175,8 @@ static void read_event(struct parser *p, const struct value *item)
         .error = lasting_text(p, item, "error"),
         .address = lasting_text(p, item, "address"),
         .count = member_number(p->in, item, "count"),
+        .survived = member_flag(p->in, item, "survived"),
+        .in_pool = !starts_with(member_text(p->in, item, "call"), "cu"),
         .time_us = member_number(p->in, item, "time_us"),
         .bytes = member_number(p->in, item, "bytes"),
         .device = member_index(p->in, item, "device"),
@@ -194,14 +203,44 @@ static void read_suppression(struct parser *p, const struct value *item)
         arena_intern(p->lasting, item->text);
 }
 
-static void read_device(struct parser *p, const struct value *item)
+static void read_device_into(struct parser *p, const struct value *item, struct device *device)
 {
-    struct process *process = &p->capture->process;
-    struct device *device = APPEND(p->lasting, process->devices, process->device_count);
     device->ordinal = member_index(p->in, item, "device");
     device->name = lasting_text(p, item, "name");
     member_fields(p->in, item, memory_keys, &device->memory);
     member_fields(p->in, item, device_keys, &device->figures);
+}
+
+static void read_device(struct parser *p, const struct value *item)
+{
+    struct process *process = &p->capture->process;
+    read_device_into(p, item, APPEND(p->lasting, process->devices, process->device_count));
+}
+
+static void read_pool_off(struct parser *p, const struct value *item)
+{
+    *APPEND(p->arena, p->capture->pools_off, p->capture->pools_off_count) =
+        arena_intern(p->lasting, item->text);
+}
+
+static void read_holding(struct parser *p, const struct value *item)
+{
+    struct captured_holding *holding =
+        APPEND(p->arena, p->capture->holdings, p->capture->holding_count);
+    holding->event = member_index(p->in, item, "event");
+    holding->is_device = find_member(item, "device");
+    if (holding->is_device)
+        read_device_into(p, item, &holding->device);
+    else
+        member_fields(p->in, item, holding_keys, &holding->held);
+}
+
+static void read_keeper(struct parser *p, const struct value *item)
+{
+    *APPEND(p->arena, p->capture->keepers, p->capture->keeper_count) = (struct captured_keeper){
+        member_number(p->in, item, "site"),
+        {lasting_text(p, item, "path"), member_number(p->in, item, "bytes"),
+         member_number(p->in, item, "blocks")}};
 }
 
 static const struct list {
@@ -214,6 +253,10 @@ static const struct list {
     {"frames", read_frame, VALUE_OBJECT, CAPTURE_MAX_ITEMS},
     {"stacks", read_stack, VALUE_OBJECT, CAPTURE_MAX_ITEMS},
     {"sites", read_site, VALUE_OBJECT, CAPTURE_MAX_ITEMS},
+    {"tensors", read_site, VALUE_OBJECT, CAPTURE_MAX_ITEMS},
+    {"pools_off", read_pool_off, VALUE_TEXT, 4096},
+    {"holdings", read_holding, VALUE_OBJECT, CAPTURE_MAX_ITEMS},
+    {"keepers", read_keeper, VALUE_OBJECT, CAPTURE_MAX_ITEMS},
     {"events", read_event, VALUE_OBJECT, 4096},
     {"devices", read_device, VALUE_OBJECT, 4096},
     {"notices", read_notice, VALUE_TEXT, 4096},
@@ -294,13 +337,13 @@ static void read_summary(struct parser *p, const struct value *members)
     struct process *process = &p->capture->process;
     const struct value *identity = member(p->in, members, "process", VALUE_OBJECT);
     const struct value *totals = member(p->in, members, "totals", VALUE_OBJECT);
+    p->capture->tells_of_pools = find_member(members, "pools_off");
     process->path = "";
     process->reason = lasting_text(p, members, "reason");
     process->complete = member_flag(p->in, members, "complete");
     process->program = lasting_text(p, identity, "program");
     process->host = lasting_text(p, identity, "host");
-    if (member(p->in, identity, "python", VALUE_TEXT))
-        process->python = lasting_text(p, identity, "python");
+    process->python = optional_text(p, identity, "python");
     process->pid = member_number(p->in, identity, "pid");
     process->rank = member_index(p->in, identity, "rank");
     process->started = member_number(p->in, identity, "started");

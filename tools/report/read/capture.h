@@ -60,6 +60,7 @@ struct captured_site {
     size_t stack;
     enum memory_kind kind;
     int device;
+    const char *pool, *backs; /* or NULL */
     struct site_figures figures;
     uint64_t fastest_alloc_ns; /* 0 if none reached the driver */
     struct histogram sizes, lifetimes_us;
@@ -70,6 +71,19 @@ struct captured_event {
     struct event details; /* but for its process and stacks */
     size_t stack;
     int64_t block_site, freed_stack; /* -1 for none */
+};
+
+/* A device's figures, or else what a site held. */
+struct captured_holding {
+    int event; /* -1 for the end */
+    bool is_device;
+    struct device device;
+    struct holding held;
+};
+
+struct captured_keeper {
+    uint64_t site;
+    struct keeper keeper;
 };
 
 struct span {
@@ -83,7 +97,12 @@ struct capture {
     struct captured_module *modules;
     struct captured_frame *frames;
     struct captured_stack *stacks;
-    struct captured_site *sites;
+    struct captured_site *sites; /* the driver's, and the tensors' */
+    struct captured_holding *holdings;
+    struct captured_keeper *keepers;
+    const char **pools_off;
+    bool tells_of_pools; /* an older library wrote none of these */
+    size_t holding_count, keeper_count, pools_off_count;
     struct captured_event *events;
     const char **notices, **suppressions;
     size_t module_count, frame_count, stack_count, site_count, event_count, notice_count,

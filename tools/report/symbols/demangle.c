@@ -89,6 +89,11 @@ static void shorten(char *name)
 const char *short_function_name(struct arena *arena, const char *symbol)
 {
     char *name = NULL;
+    if (strlen(symbol) <= MAX_MANGLED_LENGTH && (name = rust_demangle(symbol, 0))) {
+        const char *whole = arena_intern(arena, name); /* its brackets name types, and must stay */
+        free(name);
+        return whole;
+    }
     if (starts_with(symbol, "_Z") && strlen(symbol) <= MAX_MANGLED_LENGTH)
         name = cplus_demangle_v3(symbol, DMGL_NO_RECURSE_LIMIT);
     if (!name) /* C, or a name from DWARF: drop ".cold", ".isra.0" and "@GLIBC_2.34" */

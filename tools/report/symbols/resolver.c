@@ -85,6 +85,14 @@ static const struct frame *intern_frame(struct resolver *resolver, struct frame 
     return *slot;
 }
 
+const struct frame *resolve_label(struct resolver *resolver, const char *label)
+{
+    return intern_frame(resolver, (struct frame){.function = arena_intern(resolver->arena, label),
+                                                 .file = resolver->empty,
+                                                 .module = resolver->empty,
+                                                 .named = *label != '('});
+}
+
 static void push(struct frame_list *list, const struct frame *frame)
 {
     if (list->count < MAX_WOVEN_FRAMES)
@@ -177,11 +185,7 @@ struct call_stack resolve_stack(struct resolver *resolver, struct capture *captu
         if (stack.count)
             locate_user(&stack);
         else
-            stack.where = intern_frame(resolver, (struct frame){
-                                                     .function = "(no stack kept)",
-                                                     .file = resolver->empty,
-                                                     .module = resolver->empty,
-                                                 });
+            stack.where = resolve_label(resolver, "(no stack kept)");
         *slot = arena_copy(arena, &stack, 1, sizeof stack);
     }
     struct call_stack stack = *(struct call_stack *)*slot;

@@ -14,3 +14,5 @@ void resolver_close(struct resolver *resolver);
 struct call_stack resolve_stack(struct resolver *resolver, struct capture *capture, size_t index);
 /* Fills in the names of every frame, for capture_save. */
 void resolve_all_frames(struct resolver *resolver, struct capture *capture);
+/* A frame that is only a name, for where no line is to blame. In parentheses it counts as none. */
+const struct frame *resolve_label(struct resolver *resolver, const char *label);

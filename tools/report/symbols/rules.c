@@ -69,6 +69,10 @@ static const struct rule function_rules[] = {
      CODE_SYSTEM, NULL},
     {"^thrust:: ^cub:: ^cuda::std:: ^cuda::mr:: ^cuda::__", CODE_SYSTEM, NULL},
     {"^std:: ^__gnu_cxx:: ^_start$ ^__libc_", CODE_SYSTEM, NULL},
+    {"^core::ops:: ^core::iter:: ^core::ptr:: ^alloc::vec:: ^alloc::boxed:: ^<core:: ^<alloc:: "
+     "^<std::",
+     CODE_SYSTEM, NULL},
+    {"^cudarc:: ^<cudarc:: ^cust:: ^<cust::", CODE_PACKAGE, NULL},
     {"^pybind11:: ^nanobind:: ^__Pyx_", CODE_INTERPRETER, NULL},
     {"^_PyEval_ ^PyEval_ ^_PyObject_ ^PyObject_ ^_PyFunction_ ^PyRun_ ^_PyRun_ ^cfunction_call$ "
      "^cfunction_vectorcall ^method_vectorcall",
@@ -88,6 +92,19 @@ static const struct rule static_library_rules[] = {
     {"^cusparseCreate", CODE_PACKAGE, "cuSPARSE"},
     {"^curandCreate ^curandGenerate", CODE_PACKAGE, "cuRAND"},
     {"^ncclCommInit ^ncclGroupEnd ^ncclAsyncJob ^ncclProxy", CODE_PACKAGE, "NCCL"},
+};
+
+/* Pools, by the library that allocates, or by function where the library also allocates without. */
+static const struct rule pool_library_rules[] = {
+    {"^libc10_cuda", CODE_PACKAGE, "PyTorch"},
+    {"^xla_cuda_plugin", CODE_PACKAGE, "JAX"},
+    {"^libtensorflow", CODE_PACKAGE, "TensorFlow"},
+    {"^libonnxruntime", CODE_PACKAGE, "ONNX Runtime"},
+};
+
+static const struct rule pool_function_rules[] = {
+    {"cupy_*SingleDeviceMemoryPool", CODE_PACKAGE, "CuPy"},
+    {"^rmm::*pool_memory_resource ^rmm::*arena", CODE_PACKAGE, "RMM"},
 };
 
 /* By source file. */
@@ -118,7 +135,6 @@ static const char backward_steps[] = "^torch::autograd::*Backward*::apply$ "
 
 static const char unmistakable_packages[] = "^pycuda/ ^cupy_backends/ ^numba_cuda/ ^jaxlib/";
 static const char system_folders[] = "^/usr/lib/ ^/usr/lib64/ ^/lib/ ^/lib64/";
-static const char *const hiding_holders[] = {"PyTorch", "CuPy", "Numba", "JAX", NULL};
 
 static bool matches_any(const char *patterns, const char *text)
 {
@@ -241,9 +257,22 @@ bool is_interpreter_loop(const struct frame *frame)
     return strcmp(frame->function, "_PyEval_EvalFrameDefault") == 0;
 }
 
-bool holder_hides_lines(const char *holder)
+/* The pool's own code is the first that is not the runtime's, but for CuPy's, which has a binding
+ * under it. cuBLAS's allocations under a framework have cuBLAS there. */
+const char *pool_behind(const struct call_stack *stack)
 {
-    return holder && name_index(holder, hiding_holders) >= 0;
+    struct frame found = {0};
+    bool first = true;
+    for (size_t i = 0; i < stack->count && !stack->frames[i]->python; i++) {
+        const struct frame *frame = stack->frames[i];
+        if (!frame->named && strstr(frame->module, "/cupy/cuda/memory."))
+            return "CuPy"; /* a stripped build cannot show that the pool is off */
+        if (APPLY(pool_function_rules, frame->function, &found) ||
+            (first && APPLY(pool_library_rules, base_name(frame->module), &found)))
+            break;
+        first = first && frame->owner == CODE_SYSTEM;
+    }
+    return found.holder;
 }
 
 /* "<string>" is the user's under `python -c`, but not where a package built a function with exec.
@@ -304,6 +333,31 @@ static const char *first_holder(const struct call_stack *stack, size_t end)
     return NULL;
 }
 
+/* The innermost frame of a package other than the one that allocates, such as a trainer's. */
+static const struct frame *library_frame(const struct call_stack *stack)
+{
+    static const char frameworks[] = "^PyTorch$ ^CuPy$ ^Numba$ ^JAX$";
+    for (size_t i = 0; i < stack->where_index; i++) {
+        const struct frame *frame = stack->frames[i];
+        if (frame->python && frame->holder && !matches_any(frameworks, frame->holder))
+            return frame;
+    }
+    return NULL;
+}
+
+/* A pool that is a library of its own is no more the caller's code than cudart is. */
+void locate_pools_caller(struct call_stack *stack)
+{
+    size_t index = 0;
+    if (!stack->count || !strstr(stack->frames[0]->module, ".so"))
+        return;
+    while (index < stack->count && (stack->frames[index]->module == stack->frames[0]->module ||
+                                    stack->frames[index]->owner != CODE_USER))
+        index++;
+    if (index < stack->count && index > stack->where_index)
+        stack->where = stack->frames[stack->where_index = index];
+}
+
 void locate_user(struct call_stack *stack)
 {
     size_t index = past_static_libraries(stack);
@@ -324,4 +378,5 @@ void locate_user(struct call_stack *stack)
     }
     stack->where_index = index;
     stack->where = stack->frames[index];
+    stack->library_frame = library_frame(stack);
 }

@@ -1,5 +1,7 @@
 #include "tools/report/views/json_view.h"
 
+#include <stdlib.h>
+
 enum { REPORT_FORMAT = 1 };
 
 static const char *or_null(const char *text)
@@ -55,16 +57,41 @@ static json_t *shares_to_json(const struct report *report, const struct site *si
     return shares;
 }
 
+static void add_keepers(json_t *object, const struct keepers *keepers)
+{
+    json_t *list = json_array();
+    for (const struct keeper *each = keepers->items; each < keepers->items + keepers->count; each++)
+        if (*each->path)
+            list_add(list, json_pack("{s:s, s:o, s:o}", "path", each->path, "bytes",
+                                     number_to_json(each->bytes), "blocks",
+                                     number_to_json(each->blocks)));
+        else
+            object_add(object, "unexplained_bytes", number_to_json(each->bytes));
+    object_add(object, "kept_by", list);
+}
+
+struct site_list {
+    const struct report *report;
+    const struct site **items;
+};
+
 static json_t *site_to_json(const void *source, size_t index)
 {
-    const struct report *report = source;
-    const struct site *site = &report->sites[index];
+    const struct site_list *list = source;
+    const struct report *report = list->report;
+    const struct site *site = list->items[index];
     json_t *object =
         json_pack("{s:o, s:s, s:o, s:s, s:o, s:s?, s:b, s:b, s:b}", "id", number_to_json(site->id),
                   "kind", kind_names[site->kind], "device", index_to_json(site->device), "verdict",
                   verdict_names[site->verdict], "where", frame_to_json(site->stack.where), "holder",
                   site->stack.holder, "growing", site->growing, "freed_at_exit",
                   site->freed_at_exit, "reclaimed", site->figures.reclaimed_blocks > 0);
+    if (site->pool || site->backs)
+        object_add(object, site->pool ? "pool" : "backs",
+                   json_string(site->pool ? site->pool : site->backs));
+    object_add(object, "library_frame",
+               site->stack.library_frame ? frame_to_json(site->stack.library_frame) : json_null());
+    add_keepers(object, &site->keepers);
     with_fields(object, &site->figures, figure_keys);
     object_add(object, "sizes", histogram_to_json(&site->sizes));
     object_add(object, "lifetimes_us", histogram_to_json(&site->lifetimes_us));
@@ -91,6 +118,7 @@ static json_t *event_to_json(const void *source, size_t index)
         object_add(block, "address", json_string(event->block_address));
         object_add(block, "bytes", number_to_json(event->block_bytes));
     }
+    object_add(object, "survived", json_boolean(event->survived));
     object_add(object, "block", block);
     object_add(object, "first_free", stack_to_json(&event->freed_stack));
     object_add(object, "memory",
@@ -144,10 +172,11 @@ json_t *totals_to_json(const struct report *report)
         json_pack("{s:o, s:o, s:o, s:o, s:o, s:o}", "user_leaked_bytes",
                   number_to_json(verdicts[VERDICT_LEAKED].leaked_bytes), "user_leaked_blocks",
                   number_to_json(verdicts[VERDICT_LEAKED].leaked_blocks), "library_bytes",
-                  number_to_json(verdicts[VERDICT_LIBRARY].leaked_bytes), "suppressed_bytes",
-                  number_to_json(verdicts[VERDICT_SUPPRESSED].leaked_bytes), "growth_bytes",
-                  number_to_json(report->growth_bytes), "saved_ns",
-                  number_to_json(report->saved_ns)));
+                  number_to_json(verdicts[VERDICT_LIBRARY].leaked_bytes + report->pool_bytes),
+                  "suppressed_bytes", number_to_json(verdicts[VERDICT_SUPPRESSED].leaked_bytes),
+                  "growth_bytes",
+                  number_to_json(report->growth_bytes - report->of_tensors.growth_bytes),
+                  "saved_ns", number_to_json(report->saved_ns)));
     return totals;
 }
 
@@ -176,17 +205,56 @@ static json_t *suppression_to_json(const void *source, size_t index)
                      number_to_json(rule->blocks));
 }
 
+static json_t *part_to_json(const struct part *part)
+{
+    json_t *lines = json_array();
+    for (const struct site *line = part->lines; line < part->lines + part->line_count; line++)
+        list_add(lines, json_pack("{s:o, s:o}", "where", frame_to_json(line->stack.where), "bytes",
+                                  number_to_json(line->figures.leaked_bytes)));
+    return json_pack("{s:s, s:s?, s:o, s:o}", "type", part_names[part->type], "pool", part->pool,
+                     "bytes", number_to_json(part->bytes), "lines", lines);
+}
+
+static json_t *account_to_json(const void *source, size_t index)
+{
+    const struct report *report = source;
+    const struct device_account *account = report->accounts[index];
+    json_t *parts = json_array();
+    for (size_t i = 0; i < account->part_count; i++)
+        list_add(parts, part_to_json(&account->parts[i]));
+    json_t *object =
+        json_pack("{s:i, s:i, s:s, s:o}", "process", (int)(account->process - report->processes),
+                  "device", account->device.ordinal, "at",
+                  account->at_out_of_memory ? "out_of_memory" : "end", "parts", parts);
+    return with_fields(object, &account->device.memory, memory_keys);
+}
+
 static void write_member(FILE *out, const char *key, json_t *value)
 {
     fprintf(out, ",\n \"%s\": ", key);
     write_json_value(out, value);
 }
 
-static void write_list(FILE *out, const char *key, const struct report *report, size_t count,
+static void write_list(FILE *out, const char *key, const void *source, size_t count,
                        json_item *item)
 {
     fprintf(out, ",\n \"%s\": ", key);
-    write_json_list(out, item, report, count);
+    write_json_list(out, item, source, count);
+}
+
+static void write_sites(FILE *out, const char *key, const struct report *report, bool tensors)
+{
+    size_t count = 0;
+    struct site_list list = {report,
+                             must_have(calloc(report->site_count + report->pool_block_count + 1,
+                                              sizeof(const struct site *)))};
+    for (size_t i = 0; i < report->site_count; i++)
+        if ((report->sites[i].pool != NULL) == tensors)
+            list.items[count++] = &report->sites[i];
+    for (size_t i = 0; i < report->pool_block_count && !tensors; i++)
+        list.items[count++] = &report->pool_blocks[i];
+    write_list(out, key, &list, count, site_to_json);
+    free(list.items);
 }
 
 bool write_json(const struct report *report, FILE *out)
@@ -195,7 +263,9 @@ bool write_json(const struct report *report, FILE *out)
     write_member(out, "complete", json_boolean(report->complete));
     write_member(out, "headline", json_string(report->headline));
     write_member(out, "totals", totals_to_json(report));
-    write_list(out, "sites", report, report->site_count, site_to_json);
+    write_sites(out, "sites", report, false);
+    write_sites(out, "tensors", report, true);
+    write_list(out, "accounts", report, report->account_count, account_to_json);
     write_list(out, "events", report, report->event_count, event_to_json);
     write_list(out, "suppressions", report, report->suppression_count, suppression_to_json);
     write_member(out, "pool", with_fields(json_object(), &report->pool, pool_keys));

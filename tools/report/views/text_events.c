@@ -1,5 +1,6 @@
 #include "tools/report/views/text_events.h"
 
+#include "tools/report/views/text_account.h"
 #include "tools/report/views/text_locations.h"
 #include "tools/report/views/text_sites.h"
 
@@ -55,7 +56,7 @@ static void print_memory(struct text *text, const struct event *event)
     end_line(text);
 }
 
-static void print_details(struct text *text, const struct event *event)
+static void print_details(struct text *text, const struct event *event, size_t lines)
 {
     const struct event_words *words = &event_words[event->type];
     bool call_first = event->type == EVENT_ALREADY_REGISTERED; /* the block's size follows it */
@@ -67,6 +68,8 @@ static void print_details(struct text *text, const struct event *event)
         print_step(text, words->call_label, &event->stack);
     if (event->type == EVENT_OUT_OF_MEMORY)
         print_memory(text, event);
+    if (event->account && lines)
+        print_account_parts(text, event->account, INDENT, lines);
     bool overlaps = strcmp(event->address, event->block_address) != 0;
     if (*event->block_address &&
         (overlaps || is_access(event) || event->type == EVENT_ALREADY_REGISTERED)) {
@@ -77,21 +80,32 @@ static void print_details(struct text *text, const struct event *event)
     }
 }
 
-void print_event(struct text *text, const struct report *report, const struct event *event)
+void print_event(struct text *text, const struct report *report, const struct event *event,
+                 size_t lines, bool brief)
 {
     put(text, PLAIN, "  ");
     if (report->process_count > 1)
         put(text, PLAIN, "%s: ", process_label(event->process).text);
+    if (brief && event->in_pool && event->survived) {
+        put(text, PLAIN, "out of memory, and survived: %s", human_bytes(event->bytes).text);
+        if (event->count > 1)
+            put(text, PLAIN, ", the last of %s failures,", human_count(event->count).text);
+        put(text, PLAIN, " at ");
+        put_location(text, event->stack.where, 0);
+        end_line(text);
+        return;
+    }
     put_what_happened(text, event);
     end_line(text);
-    print_details(text, event);
+    print_details(text, event,
+                  brief && !event->in_pool ? 0 : lines); /* the driver's got a message */
 }
 
 /* What the line holds of the memory that ran out. */
 static uint64_t competing_bytes(const struct site *line, const void *context)
 {
     const struct event *event = context;
-    bool host = strstr(event->call, "Host");
+    bool host = event_is_on_host(event);
     uint64_t bytes = 0;
     for (const struct site *site = line->next_in_line; site; site = site->next_in_line)
         if (kind_is(site->kind, ON_HOST) == host &&
@@ -107,7 +121,9 @@ void print_event_now(struct text *text, const struct report *report, const struc
         put(text, PLAIN, "%s: ", process_label(event->process).text);
     put_what_happened(text, event);
     end_line(text);
-    print_details(text, event);
+    print_details(text, event, TOP_HOLDERS);
+    if (event->account)
+        return;
 
     const struct site *top[TOP_HOLDERS];
     size_t count = top_lines(report, competing_bytes, event, top, TOP_HOLDERS);

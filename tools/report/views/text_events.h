@@ -5,6 +5,8 @@
 #include "tools/report/report.h"
 
 /* As one of a report's list. */
-void print_event(struct text *text, const struct report *report, const struct event *event);
+/* With up to `lines` for each part of its account. The exit report is `brief`. */
+void print_event(struct text *text, const struct report *report, const struct event *event,
+                 size_t lines, bool brief);
 /* As a message of its own, the moment it happens. */
 void print_event_now(struct text *text, const struct report *report, const struct event *event);

@@ -1,5 +1,6 @@
 #include "tools/report/views/text_report.h"
 
+#include "tools/report/views/text_account.h"
 #include "tools/report/views/text_events.h"
 #include "tools/report/views/text_footer.h"
 #include "tools/report/views/text_locations.h"
@@ -55,6 +56,9 @@ static void print_header(const struct page *page)
     put_wrapped(text, PLAIN, HEADER_INDENT, " %s allocation%s, %s free%s",
                 human_count(report->totals.allocs).text, plural(report->totals.allocs),
                 human_count(report->totals.frees).text, plural(report->totals.frees));
+    if (report->of_tensors.allocs)
+        put_wrapped(text, PLAIN, HEADER_INDENT, "; %s tensor%s",
+                    human_count(report->of_tensors.allocs).text, plural(report->of_tensors.allocs));
     end_line(text);
     if (!unfinished)
         return;
@@ -102,7 +106,7 @@ static void print_events(const struct page *page)
     if (report->event_count)
         end_line(page->text);
     for (size_t i = 0; i < report->event_count && i < page->budget.events; i++)
-        print_event(page->text, report, &report->events[i]);
+        print_event(page->text, report, &report->events[i], page->budget.holders + 1, !page->full);
     print_remainder(page->text, report->event_count, page->budget.events, "error");
 }
 
@@ -115,7 +119,7 @@ static uint64_t library_bytes(const struct site *line, const void *unused)
 static uint64_t bytes_at_peak(const struct site *line, const void *unused)
 {
     (void)unused;
-    return line->figures.at_peak_bytes;
+    return line->backs && !line->unseen ? 0 : line->figures.at_peak_bytes;
 }
 
 static uint64_t allocations(const struct site *line, const void *unused)
@@ -259,10 +263,28 @@ static void print_outliers(const struct page *page)
     free(outliers);
 }
 
+/* The exit report has room for one, and only where a pool makes the other figures hard to add. */
+static void print_accounts(const struct page *page)
+{
+    const struct report *report = page->report;
+    size_t room = page->full ? page->budget.others : 1;
+    for (size_t i = 0; i < report->event_count && !page->full; i++)
+        room = report->events[i].in_pool && !report->events[i].survived ? 0 : room;
+    for (size_t i = 0; i < report->account_count && room && report->process_count == 1; i++) {
+        const struct device_account *account = report->accounts[i];
+        if (!account->at_out_of_memory &&
+            (account->has_pools || (page->full && account->device.memory.live_bytes))) {
+            print_account(page->text, account, page->budget.holders);
+            room--;
+        }
+    }
+}
+
 static void print_sections(struct page *page)
 {
     print_alarms(page);
     print_events(page);
+    print_accounts(page);
     print_libraries(page);
     print_outliers(page);
     print_peak(page);

@@ -28,7 +28,8 @@ size_t top_lines(const struct report *report, site_measure *measure, const void 
 
 static void put_location_and_holder(struct text *text, const struct site *line, size_t reserve)
 {
-    const char *holder = line->stack.holder;
+    const char *holder =
+        line->backs && line->stack.where_index == line->stack.count ? NULL : line->stack.holder;
     put_location(text, line->stack.where,
                  reserve + (holder ? strlen(holder) + strlen(" via ") : 0));
     if (holder)
@@ -50,8 +51,12 @@ void print_holding(struct text *text, const struct site *line, uint64_t bytes, u
     const char *kind = line->kind == KIND_DEVICE ? "" : kind_names[line->kind];
     put_tagged_location(text, line, *kind ? strlen(", ") + strlen(kind) : 0);
     put(text, PLAIN, "%s%s", *kind ? ", " : "", kind);
-    if (line->stack_count == 1)
+    if (line->stack.library_frame && line->pool) {
+        put(text, DIM, " in ");
+        put_location(text, line->stack.library_frame, 0);
+    } else if (line->stack_count == 1) {
         put_callers(text, &line->stack, " < ");
+    }
     end_line(text);
 }
 
@@ -155,10 +160,27 @@ static void indent_line(struct text *text, int indent)
     put(text, PLAIN, "%*s", indent, "");
 }
 
+/* As found by the look at which the line held most. */
+static void print_keepers(struct text *text, const struct site *line)
+{
+    enum { SHOWN = 3, SMALLEST_SHARE = 20 };
+    const struct keeper *keepers = line->keepers.items;
+    for (size_t i = 0; i < line->keepers.count; i++) {
+        if (*keepers[i].path && (i >= SHOWN || keepers[i].bytes < keepers->bytes / SMALLEST_SHARE))
+            continue;
+        indent_line(text, INDENT);
+        put_wrapped(text, *keepers[i].path ? BOLD : PLAIN, INDENT, "%s%s",
+                    *keepers[i].path ? "kept by " : "not explained", keepers[i].path);
+        put_wrapped(text, PLAIN, INDENT, ": %s %s%s, %s", human_count(keepers[i].blocks).text,
+                    line->pool ? "tensor" : "block", plural(keepers[i].blocks),
+                    human_bytes(keepers[i].bytes).text);
+    }
+}
+
 void print_entry(struct text *text, const struct report *report, const struct site *line,
                  struct entry_detail *detail)
 {
-    static const enum style styles[VERDICT_COUNT] = {RED, YELLOW, PLAIN, DIM, GREEN};
+    static const enum style styles[VERDICT_COUNT] = {RED, YELLOW, PLAIN, PLAIN, DIM, GREEN};
     const struct site_figures *figures = &line->figures;
     bool held = line->verdict == VERDICT_LEAKED && !report->complete;
     uint64_t bytes = line->verdict == VERDICT_GROWING || !figures->leaked_blocks
@@ -171,6 +193,11 @@ void print_entry(struct text *text, const struct report *report, const struct si
 
     if (detail->source)
         print_source(text, INDENT, line->stack.where, line->shares->process);
+    if (line->stack.library_frame) {
+        indent_line(text, INDENT);
+        put(text, PLAIN, "in ");
+        put_location(text, line->stack.library_frame, 0);
+    }
     if (figures->leaked_blocks) {
         indent_line(text, INDENT);
         put_unfreed(text, report, line);
@@ -179,6 +206,7 @@ void print_entry(struct text *text, const struct report *report, const struct si
         indent_line(text, INDENT);
         put_growth(text, line);
     }
+    print_keepers(text, line);
     if (detail->figures) {
         indent_line(text, INDENT);
         put_figures(text, figures);
@@ -233,7 +261,9 @@ void print_activity(struct text *text, const struct site *line, bool lifetimes)
 {
     const struct site_figures *figures = &line->figures;
     char outcome[96];
-    if (figures->hits)
+    if (line->pool)
+        snprintf(outcome, sizeof outcome, "%s in all", human_bytes(figures->bytes).text);
+    else if (figures->hits)
         snprintf(outcome, sizeof outcome, "%s cached, about %s saved",
                  human_count(figures->hits).text, human_time(figures->saved_ns).text);
     else

@@ -1,7 +1,7 @@
 // The table of sites: sorted by a click, searched through whole stacks, shown a page at a time.
 
 const TABLE_PAGE = 50;
-const VERDICTS = ["leaked", "growing", "library", "suppressed", "freed"];
+const VERDICTS = ["leaked", "growing", "library", "held", "suppressed", "freed"];
 
 function tableColumns(report) {
   const figure = (label, key, text) => ({

@@ -109,6 +109,7 @@ static void write_figures(struct json_writer *out, const struct snapshot *snapsh
     struct totals totals = capture_totals(snapshot, figures);
     json_open(out, "totals", '{');
     fields(out, &totals, totals_keys);
+    count(out, "work", snapshot->work);
     count(out, "peak_us", snapshot->sources[DRIVER_SOURCE].peak_ns / 1000);
     json_close(out, '}');
     record(out, "pool", &figures->pool, pool_keys);
@@ -241,9 +242,35 @@ static void write_rise(struct json_writer *out, const struct rise *rise)
     json_close(out, '}');
 }
 
-static void write_site(struct json_writer *out, const struct site *site,
-                       const struct source *sources)
+static void write_steps(struct json_writer *out, const char *key, const struct floor_step *steps,
+                        unsigned step_count)
 {
+    json_open(out, key, '[');
+    for (unsigned i = 0; i < step_count; i++)
+        for (size_t field = 0; floor_step_keys[field]; field++)
+            count(out, NULL, field_get(&steps[i], field));
+    json_close(out, ']');
+}
+
+/* A floor takes in a level only at the next change, so a copy is brought up to date. */
+static void write_floor(struct json_writer *out, const struct site *site, uint64_t work)
+{
+    struct floor_step steps[2 * MAX_FLOOR_STEPS];
+    struct floor floor = floor_copy(&site->floor, steps);
+    floor_before_change(&floor, site->counts.live_bytes, work, 0);
+    if (!floor.count && !floor.fallen_count)
+        return;
+    json_open(out, "floor", '{');
+    fields(out, &floor.figures, floor_keys);
+    write_steps(out, "steps", steps, floor.count);
+    write_steps(out, "fallen", steps + floor.capacity, floor.fallen_count);
+    json_close(out, '}');
+}
+
+static void write_site(struct json_writer *out, const struct site *site,
+                       const struct snapshot *snapshot)
+{
+    const struct source *sources = snapshot->sources;
     json_open(out, NULL, '{');
     count(out, "id", site->id);
     count(out, "stack", site->stack);
@@ -259,6 +286,7 @@ static void write_site(struct json_writer *out, const struct site *site,
     write_histogram(out, "lifetimes_us", &site->lifetimes_us);
     if (rise_is_notable(&site->rise))
         write_rise(out, &site->rise);
+    write_floor(out, site, snapshot->work);
     json_close(out, '}');
 }
 
@@ -268,7 +296,7 @@ static void write_sites(struct json_writer *out, const char *key, const struct s
     json_open(out, key, '[');
     for (uint32_t id = 0; id < snapshot->site_count; id++)
         if ((snapshot->sites[id]->key.source == DRIVER_SOURCE) == of_driver)
-            write_site(out, snapshot->sites[id], snapshot->sources);
+            write_site(out, snapshot->sites[id], snapshot);
     json_close(out, ']');
 }
 

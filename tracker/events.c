@@ -33,7 +33,7 @@ int events_record(struct event *event)
     if (event->type == EVENT_USE_AFTER_FREE &&
         slot_of(event->block.address)->address == event->block.address)
         event->block.freed_by = slot_of(event->block.address)->freed_by;
-    event->calls = progress_calls;
+    event->calls = progress.calls;
     event_log.totals[event->type]++;
     unsigned index = 0;
     while (index < event_log.count && !is_like(&event_log.events[index], event))

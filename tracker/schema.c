@@ -15,6 +15,8 @@ const char *const pool_keys[] = {POOL_FIELDS(FIELD_KEY) NULL};
 const char *const object_keys[] = {OBJECT_FIELDS(FIELD_KEY) NULL};
 const char *const memory_keys[] = {MEMORY_FIELDS(FIELD_KEY) NULL};
 const char *const holding_keys[] = {HOLDING_FIELDS(FIELD_KEY) NULL};
+const char *const floor_step_keys[] = {FLOOR_STEP_FIELDS(FIELD_KEY) NULL};
+const char *const floor_keys[] = {FLOOR_FIELDS(FIELD_KEY) NULL};
 const char *const device_keys[] = {DEVICE_FIELDS(FIELD_KEY) NULL};
 
 uint64_t field_get(const void *record, size_t index)

@@ -72,6 +72,16 @@ enum kind_trait {
 
 #define DEVICE_FIELDS(FIELD) FIELD(unexplained_bytes) FIELD(unexplained_growth_bytes)
 
+/* See floor.h. `rises` counts the steps that were merged into one. */
+#define FLOOR_STEP_FIELDS(FIELD) FIELD(work) FIELD(us) FIELD(level) FIELD(rises)
+
+/* The highest level, the deepest fall from it, and the most work for which a level held that was
+ * lost in the end; the last two also as they were before the fall at `fell_at`. */
+#define FLOOR_FIELDS(FIELD)                                                                        \
+    FIELD(high) FIELD(fall) FIELD(hold) FIELD(fell_at) FIELD(earlier_fall) FIELD(earlier_hold)     \
+    FIELD(last_level) /* after the latest allocation */                                            \
+    FIELD(freed_at_exit)
+
 /* Pinned: unused in a pool's half-empty blocks, which the site's tensors keep from going back. */
 #define HOLDING_FIELDS(FIELD) FIELD(site) FIELD(bytes) FIELD(pinned_bytes)
 
@@ -83,6 +93,8 @@ struct totals { TOTALS_FIELDS(FIELD_MEMBER) };
 struct pool_totals { POOL_FIELDS(FIELD_MEMBER) };
 struct object_counts { OBJECT_FIELDS(FIELD_MEMBER) };
 struct memory_figures { MEMORY_FIELDS(FIELD_MEMBER) };
+struct floor_step { FLOOR_STEP_FIELDS(FIELD_MEMBER) };
+struct floor_figures { FLOOR_FIELDS(FIELD_MEMBER) };
 struct holding { HOLDING_FIELDS(FIELD_MEMBER) };
 struct device_figures { DEVICE_FIELDS(FIELD_MEMBER) };
 
@@ -117,7 +129,7 @@ extern const char *const kind_names[], *const event_names[], *const object_names
                                                                  *const trace_actions[];
 extern const char *const site_keys[], *const totals_keys[], *const pool_keys[];
 extern const char *const object_keys[], *const memory_keys[], *const device_keys[];
-extern const char *const holding_keys[];
+extern const char *const holding_keys[], *const floor_step_keys[], *const floor_keys[];
 
 uint64_t field_get(const void *record, size_t index);
 void field_set(void *record, size_t index, uint64_t value);

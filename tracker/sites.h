@@ -1,6 +1,7 @@
 /* The record of each stack, source, kind and device that allocated. */
 #pragma once
 
+#include "tracker/floor.h"
 #include "tracker/histogram.h"
 #include "tracker/rise.h"
 #include "tracker/schema.h"
@@ -20,6 +21,7 @@ struct site {
     uint64_t peak_seen;
     struct histogram sizes, lifetimes_us;
     struct rise rise;
+    struct floor floor;
     struct site_counts counts; /* but for live_blocks, which only a snapshot works out */
     uint64_t fastest_alloc_ns, last_range;
     uint8_t backs;          /* the source that carves this site's blocks; or DRIVER_SOURCE */

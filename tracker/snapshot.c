@@ -9,6 +9,7 @@
 struct whole_site {
     struct site site;
     struct rise_history history;
+    struct floor_step steps[2 * MAX_FLOOR_STEPS];
     uint64_t buckets[2][64];
 };
 
@@ -30,13 +31,15 @@ static struct site *copy_site(const struct site *site, struct whole_site *room)
     size_t sizes = site->sizes.length * sizeof(uint64_t);
     size_t lifetimes = site->lifetimes_us.length * sizeof(uint64_t);
     size_t history = rise_is_notable(&site->rise) ? sizeof(struct rise_history) : 0;
-    char *end = room ? (char *)room : malloc(sizeof *site + sizes + lifetimes + history);
+    size_t steps = 2 * sizeof(struct floor_step) * site->floor.capacity;
+    char *end = room ? (char *)room : malloc(sizeof *site + sizes + lifetimes + history + steps);
     if (!end)
         return NULL;
     struct site *copy = append(&end, site, sizeof *site);
     copy->sizes.counts = append(&end, site->sizes.counts, sizes);
     copy->lifetimes_us.counts = append(&end, site->lifetimes_us.counts, lifetimes);
     copy->rise.history = append(&end, site->rise.history, history);
+    copy->floor.steps = append(&end, site->floor.steps, steps);
     return copy;
 }
 
@@ -57,7 +60,8 @@ static void copy_totals(struct snapshot *snapshot)
     const struct event_log *events = events_log();
     memcpy(&snapshot->events, events,
            (size_t)((const char *)&events->events[events->count] - (const char *)events));
-    snapshot->calls = progress_calls;
+    snapshot->calls = progress.calls;
+    snapshot->work = progress.work;
     snapshot->source_count = sources_count();
     for (unsigned i = 0; i < snapshot->source_count; i++)
         snapshot->sources[i] = *sources_get(i);

@@ -7,7 +7,7 @@
 #include "tracker/sources.h"
 
 struct snapshot {
-    uint64_t now, calls;
+    uint64_t now, calls, work;
     struct event_log events;
     struct source sources[MAX_SOURCES];
     uint32_t source_count, site_count;

@@ -3,7 +3,7 @@
 #include "tracker/progress.h"
 #include "tracker/snapshot.h"
 
-_Atomic uint64_t progress_calls;
+struct progress progress;
 static bool exiting;
 static atomic_bool doubled;
 static _Atomic uint64_t looked_at;
@@ -25,10 +25,11 @@ void tracker_idle_changed(unsigned source, uint64_t now, uint64_t idle_bytes)
 }
 
 /* Settles the site's share of the latest peak, which spares visiting every site at each peak. */
-static struct source *begin_change(struct site *site)
+static struct source *begin_change(struct site *site, uint64_t now)
 {
     struct source *source = sources_get(site->key.source);
     snapshot_preserve(site);
+    floor_before_change(&site->floor, site->counts.live_bytes, progress_read(&progress.work), now);
     if (site->peak_seen != source->peaks) {
         site->peak_seen = source->peaks;
         site->counts.at_peak_bytes = site->counts.live_bytes;
@@ -44,7 +45,7 @@ static void count_repeat(struct site *site, const struct tracker_call *call)
 }
 
 /* A climb with no work in it is mostly loading, and must be long to count. A line's many stacks
- * double one after another, so a doubling that ended soon after the last look is no news. */
+ * double one after another, so a doubling that began before the last look is no news. */
 static void note_doubling(const struct rise *rise)
 {
     enum { CALLS_FOR_WORK = 3, LONG_CLIMB = 64 };
@@ -52,7 +53,7 @@ static void note_doubling(const struct rise *rise)
         return;
     uint64_t last = rise->history->last_call, calls = last - rise->first_call;
     if ((calls >= CALLS_FOR_WORK * rise->count || rise->count >= LONG_CLIMB) &&
-        last - calls / 4 > looked_at)
+        last - calls / 2 > looked_at)
         doubled = true;
 }
 
@@ -63,7 +64,7 @@ bool tracker_growth_has_doubled(void)
 
 void tracker_note_look(void)
 {
-    looked_at = progress_calls;
+    looked_at = progress.calls;
     doubled = false;
 }
 
@@ -77,7 +78,8 @@ void tracker_allocated(struct tracker_entry *entry, const struct tracker_call *c
                        struct site_key key, enum cache_outcome outcome)
 {
     struct site *site = sites_find(call->stack, key);
-    struct source *source = begin_change(site);
+    uint64_t calls = progress_count_allocation(!call->for_tensors);
+    struct source *source = begin_change(site, call->now);
     struct site_counts *counts = &site->counts;
     *entry = (struct tracker_entry){site, call->now};
     counts->allocs++;
@@ -94,10 +96,10 @@ void tracker_allocated(struct tracker_entry *entry, const struct tracker_call *c
     if (key.kind == KIND_REGISTERED)
         count_repeat(site, call);
 
-    struct rise_step step = {counts->live_bytes, counts->live_bytes + call->bytes,
-                             progress_count_call(), call->now, call->driver_ns};
+    struct rise_step step = {counts->live_bytes, counts->live_bytes + call->bytes, calls, call->now,
+                             call->driver_ns};
     rise_after_allocation(&site->rise, &step);
-    counts->live_bytes = step.live;
+    counts->live_bytes = site->floor.figures.last_level = step.live;
     if (counts->live_bytes > counts->peak_bytes) {
         counts->peak_bytes = counts->live_bytes;
         note_doubling(&site->rise);
@@ -114,9 +116,12 @@ void tracker_allocated(struct tracker_entry *entry, const struct tracker_call *c
 
 static void end_block(struct site *site, const struct tracker_call *call)
 {
-    struct source *source = begin_change(site);
+    struct source *source = begin_change(site, call->now);
     site->counts.live_bytes -= call->bytes;
     source->live_bytes -= call->bytes;
+    progress_count_free();
+    if (!site->counts.live_bytes && site->floor.count)
+        site->floor.figures.freed_at_exit = exiting || stacks_python_finalizing();
     if (!site->counts.live_bytes && rise_is_notable(&site->rise)) {
         site->rise.history->held_ns = call->now;
         site->rise.history->freed_at_exit = exiting || stacks_python_finalizing();

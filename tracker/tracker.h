@@ -12,6 +12,7 @@ struct tracker_call {
     uint64_t now;
     uint64_t driver_ns;  /* 0 if the call did not reach the driver */
     uint64_t idle_bytes; /* the source's, afterwards */
+    bool for_tensors;    /* a pool whose tensors are tracked is growing */
 };
 
 enum cache_outcome { CACHE_HIT, CACHE_MISS, CACHE_BYPASSED };

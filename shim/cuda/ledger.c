@@ -1,5 +1,6 @@
 #include "shim/cuda/ledger.h"
 
+#include "shim/cuda/frameworks.h"
 #include "shim/heap/table.h"
 #include "shim/options/settings.h"
 #include "shim/output/trace.h"
@@ -181,7 +182,8 @@ static struct tracker_call for_tracker(const struct block *block, const struct c
 {
     assert_held(LOCK_LEDGER);
     return (struct tracker_call){call->stack, block->address,  block->bytes,
-                                 call->now,   call->driver_ns, ledger.total.pool.idle_bytes};
+                                 call->now,   call->driver_ns, ledger.total.pool.idle_bytes,
+                                 false};
 }
 
 static void track_allocation(struct block *block, enum cache_outcome outcome,
@@ -190,6 +192,8 @@ static void track_allocation(struct block *block, enum cache_outcome outcome,
     if (!settings.tracking)
         return;
     struct tracker_call tracked = for_tracker(block, call);
+    if (outcome != CACHE_HIT || block->for_framework)
+        tracked.for_tensors = sources_count() > 1 && stack_framework(call->stack) != NO_FRAMEWORK;
     tracker_allocated(&block->entry, &tracked,
                       (struct site_key){DRIVER_SOURCE, block->kind, block->device}, outcome);
     trace(TRACE_ALLOCATE, block, call->stream, outcome == CACHE_HIT);

@@ -161,6 +161,7 @@ CUresult pointers_before_copy(const struct call *call, struct span to, struct sp
 /* The driver does not check a memset that it captures. */
 CUresult pointers_before_memset(const struct call *call, struct span to, CUstream stream)
 {
+    progress_count_call();
     if (!call_has_blocks(call) || !settings.caching)
         return CUDA_SUCCESS;
     touch(to, stream);

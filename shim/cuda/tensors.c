@@ -79,7 +79,7 @@ void tensors_allocated(int source, struct stack *stack, uint64_t address, uint64
 {
     if (source < 0 || !bytes || bytes > INT64_MAX || device >= MAX_DEVICES)
         return;
-    struct tracker_call call = {stack, address, bytes, clock_now(), 0, 0};
+    struct tracker_call call = {stack, address, bytes, clock_now(), 0, 0, false};
     ledger_lock();
     end(source, address, call.now);
     struct tensor *tensor = add(source, address, bytes);

@@ -16,7 +16,7 @@
 #define STOP_WAIT (30 * SECOND)
 /* A short program's few looks must not be put off. After these, they take a hundredth of the time.
  */
-#define FREE_LOOKS 12
+#define FREE_LOOKS 16
 #define PAUSE_PER_LOOK 100
 
 /* With a bare LD_PRELOAD the package is on no path. */

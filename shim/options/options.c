@@ -53,6 +53,8 @@ const struct option_row OPTION_TABLE[] = {
      parse_exit_code, FIELD(leak_exit_code)},
     {"SIGNAL", "none", "A signal, such as USR2, that empties the cache and refreshes the capture.",
      parse_signal, FIELD(signal)},
+    {"MIN_GROWTH", "16M", "Smaller growth is mentioned, but is no alarm.", parse_size,
+     FIELD(min_growth)},
     {"TENSORS", "on", "Track each block inside a framework's pool, with that pool left on.",
      parse_switch, FIELD(tensors)},
     {"WHY", "off", "Walk Python's heap to say what keeps the memory.", parse_switch, FIELD(why)},

@@ -8,7 +8,7 @@
 struct options {
     int mode; /* enum mode */
     struct size_option max_cached, max_cached_host, max_cached_registered;
-    struct size_option max_block, max_slack, limit;
+    struct size_option max_block, max_slack, limit, min_growth;
     uint64_t decay_ns, interval_ns; /* OPTION_NEVER: off */
     int free_mode;                  /* enum free_mode */
     int fill;                       /* enum fill */

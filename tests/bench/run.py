@@ -26,6 +26,7 @@ SECTIONS = {
     "startup": calls.startup,
     "programs": whole.programs,
     "pytorch": whole.pytorch,
+    "why": whole.why,
     "leakcheck": whole.leak_check,
 }
 BINARIES = {

@@ -90,6 +90,8 @@ def whole_programs(results):
         for contestant, limit in ("cupool", tracked), ("see-through", 1.05):
             what = f"{title}, {contestant}: time against bare"
             yield Target(what, slowdown(title, contestant), "at most", limit)
+    what = "--why: a look at a million objects"
+    yield Target(what, results.median("why", "cupool"), "under", 2, " s")
     yield Target("report on a PyTorch run", results.median("report", "cupool"), "under", 3, " s")
 
 

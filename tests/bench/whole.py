@@ -158,6 +158,12 @@ def pytorch(runner, results):
                 time_report(results, player.name, capture)
 
 
+def why(runner, results):
+    run = runner.python("tests/e2e/keeping.py", "crowd", WHY="on")
+    for seconds in run.stdout.split():
+        results.add("why", "cupool", float(seconds))
+
+
 def time_report(results, contestant, capture):
     for _ in range(3):
         start = time.perf_counter()

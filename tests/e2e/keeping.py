@@ -103,6 +103,16 @@ def in_a_thread():
     thread.join()
 
 
+def among_a_million_objects():
+    """For the benchmark: prints the seconds that a look takes."""
+    crowd = [{"item": [State.__new__(State), (number, [])]} for number in range(200_000)]
+    crowd += [DeviceAllocation() for _ in range(3)]
+    for _ in range(3):
+        start = time.perf_counter()
+        cuda.cupool_snapshot(b"now.json")
+        print(time.perf_counter() - start)
+
+
 def keeps_nothing_alive():
     array = DeviceAllocation()
     reference = weakref.ref(array)
@@ -129,5 +139,6 @@ registry = {"jobs": types.SimpleNamespace(trainer=Trainer())}
     "native": lambda: repeat(keep_natively),
     "local": in_a_local,
     "thread": in_a_thread,
+    "crowd": among_a_million_objects,
     "nothing": keeps_nothing_alive,
 }[sys.argv[1]]()

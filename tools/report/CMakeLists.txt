@@ -5,4 +5,4 @@ add_custom_command(OUTPUT ${page} DEPENDS views/embed_page.cmake ${page_parts} V
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_library(cupool_report STATIC ${sources} ${page})
-target_link_libraries(cupool_report PUBLIC cupool_base)
+target_link_libraries(cupool_report PUBLIC cupool_base cupool_options)

@@ -33,6 +33,11 @@ bool site_is_alarm(const struct site *site)
     return site->verdict == VERDICT_LEAKED || site->verdict == VERDICT_GROWING;
 }
 
+bool site_stands_behind_tensors(const struct site *site)
+{
+    return site->backs && !site->unseen;
+}
+
 bool event_is_on_host(const struct event *event)
 {
     return strstr(event->call, "Host");

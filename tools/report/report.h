@@ -76,7 +76,9 @@ struct histogram {
 #define DERIVED_FIELDS(FIELD)                                                                      \
     FIELD(leaked_bytes) FIELD(leaked_blocks) /* live or reclaimed, whatever the verdict */         \
     FIELD(saved_ns)                          /* by the cache: an estimate */                       \
-    FIELD(growth_bytes) FIELD(growth_steps)  /* a growing site's level, and the highs before it */
+    FIELD(growth_bytes) FIELD(growth_steps)  /* a growing site's level, and the highs before it */ \
+    FIELD(growth_per_minute) FIELD(growth_per_step)                                                \
+    FIELD(slight_growth_bytes) FIELD(pile_up_bytes) /* neither is an alarm */
 
 struct site_figures { SITE_FIELDS(FIELD_MEMBER) DERIVED_FIELDS(FIELD_MEMBER) };
 
@@ -251,6 +253,8 @@ void report_add_notice(struct report *report, const char *notice);
 
 /* Whether the site counts against the user's code: it leaked or grew. */
 bool site_is_alarm(const struct site *site);
+/* Whether its blocks are a pool's whose tensors are tracked, and stand in for it. */
+bool site_stands_behind_tensors(const struct site *site);
 /* What the order goes by: for SORT_WORST, the larger of the bytes unfreed and grown. */
 uint64_t site_weight(const struct site *site, enum sort_order order);
 

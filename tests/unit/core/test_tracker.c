@@ -74,7 +74,8 @@ static void shares_of_the_peak_match_a_full_copy(void **state)
         size_t i = step < SITES ? step : (size_t)rand_r(&seed) % BLOCKS;
         uint64_t old = blocks[i].bytes;
         blocks[i].bytes = old ? 0 : 1 + (uint64_t)rand_r(&seed) % 1000;
-        struct tracker_call call = {&stacks[i % SITES], i, old + blocks[i].bytes, step, 0, 0};
+        struct tracker_call call = {
+            &stacks[i % SITES], i, old + blocks[i].bytes, step, 0, 0, false};
         if (old)
             tracker_freed(&blocks[i].entry, &call);
         else
@@ -102,12 +103,12 @@ static void sources_are_counted_apart(void **state)
     (void)state;
     assert_true(pool > DRIVER_SOURCE && sources_open("another") > pool &&
                 sources_open("pool") == pool);
-    tracker_allocated(&segment, &(struct tracker_call){&stack, 64, 1000, 6000, 0, 0},
+    tracker_allocated(&segment, &(struct tracker_call){&stack, 64, 1000, 6000, 0, 0, false},
                       (struct site_key){0}, CACHE_HIT);
-    tracker_allocated(&tensor, &(struct tracker_call){&stack, 64, 10, 6000, 0, 0},
+    tracker_allocated(&tensor, &(struct tracker_call){&stack, 64, 10, 6000, 0, 0, false},
                       (struct site_key){.source = (uint8_t)pool}, CACHE_BYPASSED);
     assert_ptr_not_equal(segment.site, tensor.site);
-    tracker_freed(&tensor, &(struct tracker_call){NULL, 64, 10, 6001, 0, 0});
+    tracker_freed(&tensor, &(struct tracker_call){NULL, 64, 10, 6001, 0, 0, false});
     assert_int_equal(sources_get(DRIVER_SOURCE)->live_bytes, before + 1000);
     assert_true(!sources_get((unsigned)pool)->live_bytes &&
                 sources_get((unsigned)pool)->peak_live_bytes == 10);
@@ -122,9 +123,9 @@ static void let_the_program_run(void)
     static struct stack stacks[20];
     struct tracker_entry entry;
     for (size_t i = 0; i < 20; i++)
-        tracker_allocated(&entry,
-                          &(struct tracker_call){&stacks[i], 0, 1 << unlocks % 20, 7000, 0, 0},
-                          (struct site_key){0}, CACHE_HIT);
+        tracker_allocated(
+            &entry, &(struct tracker_call){&stacks[i], 0, 1 << unlocks % 20, 7000, 0, 0, false},
+            (struct site_key){0}, CACHE_HIT);
     unlocks++;
 }
 

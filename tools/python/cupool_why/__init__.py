@@ -15,7 +15,7 @@ import sys
 import time
 
 from .blocks import Blocks, Finding
-from .explain import explain
+from .explain import explain, frames
 
 # Long enough that no other thread runs during a look: an object that it dropped meanwhile would
 # live on in the look's lists, and the paths would change under it.
@@ -29,13 +29,8 @@ best: dict[int, list[Finding]] = {}
 
 
 def in_backward_pass() -> bool:
-    """The autograd engine then frees saved tensors without the GIL, so graphs are unsafe to read."""
-    for frame in sys._current_frames().values():
-        while frame.f_back and frame.f_code.co_name not in BACKWARD_FUNCTIONS:
-            frame = frame.f_back
-        if frame.f_code.co_name in BACKWARD_FUNCTIONS:
-            return True
-    return False
+    """Autograd then frees saved tensors without the GIL, so graphs are unsafe to read."""
+    return any(frame.f_code.co_name in BACKWARD_FUNCTIONS for frame in frames())
 
 
 def live_blocks() -> Blocks:

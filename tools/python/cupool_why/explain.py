@@ -5,7 +5,7 @@ from __future__ import annotations
 import gc
 import sys
 from collections.abc import Iterator
-from itertools import compress
+from itertools import chain, compress
 from operator import not_
 from types import FrameType
 from typing import Any
@@ -20,13 +20,16 @@ from .walk import in_cycles, levels_from, parents_of
 UNREADABLE = (RuntimeError, ValueError, TypeError, AttributeError)
 
 
-def frames() -> Iterator[FrameType]:
-    for top in sys._current_frames().values():
-        frame: FrameType | None = top
-        while frame:
-            if not frame.f_globals.get("__name__", "").startswith(__package__):
-                yield frame
-            frame = frame.f_back
+def frames() -> list[FrameType]:
+    """The program's own. No variable may end up on a frame of this look: that would be a cycle,
+    and keep all that the look has seen alive."""
+    found = []
+    pending = list(sys._current_frames().values())
+    while pending:
+        if not pending[-1].f_globals.get("__name__", "").startswith(__package__):
+            found.append(pending[-1])
+        pending[-1:] = filter(None, [pending[-1].f_back])
+    return found
 
 
 def roots() -> list[tuple[object, Path]]:
@@ -50,7 +53,9 @@ class Search:
         self.blocks = blocks
         self.graphs = arrays.Graphs() if through_graphs else None
         self.readers: dict[int, arrays.Reader | None] = {}
-        self.seen: set[int] = set()
+        self.seen: set[int] = set()  # of the objects that could be reached twice
+        self.levels: list[list[object]] = []
+        self.reached_arrays: set[int] = set()
 
     def reader(self, kind: type) -> arrays.Reader | None:
         if id(kind) not in self.readers:
@@ -62,6 +67,13 @@ class Search:
         ids = list(map(id, kinds))
         wanted = {key for key, kind in dict(zip(ids, kinds)).items() if self.reader(kind)}
         return list(compress(objects, map(wanted.__contains__, ids))) if wanted else []
+
+    def unreached(self) -> list[object]:
+        self.seen.update(map(id, chain([self], *self.levels)))
+        everything = gc.get_objects()
+        return list(
+            compress(everything, map(not_, map(self.seen.__contains__, map(id, everything))))
+        )
 
     def claim(self, array: object) -> Claim | None:
         reader = self.reader(type(array))
@@ -79,12 +91,13 @@ class Search:
             return
 
     def run(self, starts: list[tuple[object, Path]]) -> None:
-        levels = levels_from((thing for thing, _ in starts), self.seen)
+        levels = self.levels = levels_from((thing for thing, _ in starts), self.seen)
         found = [
             (depth, array)
             for depth, level in enumerate(levels)
             for array in self.arrays_among(level)
         ]
+        self.reached_arrays = {id(array) for _, array in found}
         # A variable that names a tensor says more than a graph that has saved it.
         claims = [(depth, array, self.claim(array), "") for depth, array in found]
         is_tensor = {
@@ -110,7 +123,7 @@ class Search:
 
 
 def cycle_roots(unreached: list[object]) -> list[tuple[object, Path]]:
-    """A cycle is named by a class of the user's if it has one, and else by any that is no container."""
+    """A cycle is named by a class of the user's, or else by any that is no container."""
     members = in_cycles(unreached)
     users = [each for each in members if is_users_class(type(each))]
     others = [each for each in members if own_dict(each) is not None] or members
@@ -118,12 +131,8 @@ def cycle_roots(unreached: list[object]) -> list[tuple[object, Path]]:
 
 
 def explain(blocks: Blocks, through_graphs: bool) -> None:
-    everything = gc.get_objects()  # before the search makes objects of its own
     search = Search(blocks, through_graphs)
     with arrays.without_overrides():
         search.run(roots())
-        unreached = list(
-            compress(everything, map(not_, map(search.seen.__contains__, map(id, everything))))
-        )
-        if search.arrays_among(unreached):
-            search.run(cycle_roots(unreached))
+        if not search.reached_arrays.issuperset(map(id, search.arrays_among(gc.get_objects()))):
+            search.run(cycle_roots(search.unreached()))

@@ -83,10 +83,9 @@ def special_step(path: Path, parent: Any, child: object) -> Path | None:
         return path
     if kind is FunctionType and child is parent.__closure__:
         return path.then("", owner=parent)
-    if type(path.owner) is FunctionType and parent is path.owner.__closure__:
-        return path.then(
-            f".<closure>.{name_in(zip(path.owner.__code__.co_freevars, parent), child)}"
-        )
+    if type(path.owner) is FunctionType and parent is path.owner.__closure__ and parent:
+        names = path.owner.__code__.co_freevars
+        return path.then(f".<closure>.{name_in(zip(names, parent), child)}")
     if is_subclass(kind, BaseException):
         links = ("__traceback__", "__context__", "__cause__", "args")
         name = name_in(

@@ -3,24 +3,35 @@
 from __future__ import annotations
 
 import gc
+import sys
 from collections.abc import Iterable
+from itertools import compress
+from operator import not_
 
 CHUNK = 128
+# What `levels_from` counts for an object that only its parent refers to.
+SOLE_REFERENCE = next(map(sys.getrefcount, gc.get_referents(PROBE := [object()])))
 
 
 def levels_from(roots: Iterable[object], seen: set[int]) -> list[list[object]]:
-    """The objects at each distance from the roots, but for those in `seen`, which they join."""
-    levels = []
-    found = list(roots)
-    while found:
-        by_id = dict(zip(map(id, found), found))
+    """The objects at each distance from the roots, but for those in `seen`. Most have one parent
+    and cannot be met again; only the others join `seen`, which is the costly part."""
+    levels: list[list[object]] = []
+    level: list[object] = []
+    shared = list(roots)
+    while True:
+        by_id = dict(zip(map(id, shared), shared))
         for known in seen.intersection(by_id):
             del by_id[known]
         seen.update(by_id)
-        levels.append(list(by_id.values()))
+        level += by_id.values()
+        if not level:
+            return levels
+        levels.append(level)
         # What the collector does not track holds no array.
-        found = list(filter(gc.is_tracked, gc.get_referents(*levels[-1])))
-    return levels
+        found = list(filter(gc.is_tracked, gc.get_referents(*level)))
+        is_sole = list(map(SOLE_REFERENCE.__eq__, map(sys.getrefcount, found)))
+        level, shared = list(compress(found, is_sole)), list(compress(found, map(not_, is_sole)))
 
 
 def parents_of(levels: list[list[object]], targets: list[set[int]]) -> dict[int, object]:

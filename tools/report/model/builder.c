@@ -1,6 +1,7 @@
 #include "tools/report/model/builder.h"
 
 #include "tools/report/model/accounts.h"
+#include "tools/report/model/growth.h"
 #include "tools/report/model/merge.h"
 #include "tools/report/model/pools.h"
 #include "tools/report/model/summary.h"
@@ -111,20 +112,9 @@ static const char *suppressing_rule(struct builder *builder, const struct call_s
     return first < rules->count ? rules->items[first] : NULL;
 }
 
-static bool stands_behind_tensors(const struct site *site)
+static void judge(struct builder *builder, struct site *site, struct process *process)
 {
-    return site->backs && !site->unseen;
-}
-
-static void judge(struct builder *builder, struct site *site, const struct rise *rise,
-                  struct process *process)
-{
-    struct site_figures *figures = &site->figures;
-    site->growing = !stands_behind_tensors(site) && is_growing(rise, process);
-    figures->growth_bytes = site->growing ? rise->highs.items[rise->highs.count - 1] : 0;
-    /* A teardown ends a rise too, but frees nothing. */
-    site->freed_at_exit = rise->freed_at_exit && figures->leaked_bytes < figures->growth_bytes;
-    figures->growth_steps = site->growing ? rise->count : 0;
+    const struct site_figures *figures = &site->figures;
     site->verdict = verdict_of(site);
 
     const char *rule =
@@ -197,7 +187,7 @@ static void file_site(struct builder *builder, const struct site *site)
     bool selected = is_selected(&builder->options.selection, site);
     if (site->pool && site->verdict != VERDICT_SUPPRESSED)
         fields_add(&builder->report->of_tensors, &site->figures, figure_keys);
-    if (!stands_behind_tensors(site) || site->verdict == VERDICT_LEAKED) {
+    if (!site_stands_behind_tensors(site) || site->verdict == VERDICT_LEAKED) {
         site_set_add(selected ? &builder->selected : &builder->others, site);
         return;
     }
@@ -221,12 +211,11 @@ static struct table *add_sites(struct builder *builder, struct capture *capture,
     }
 
     int event = builder->options.event;
+    struct site *sites = arena_array(capture->arena, capture->site_count, sizeof *sites);
     for (size_t i = 0; i < capture->site_count; i++) {
         const struct captured_site *captured = &capture->sites[i];
         if (event >= 0 && !explains_event(captured, &capture->events[event].details))
             continue;
-        struct share share = {process, captured->figures.leaked_bytes,
-                              captured->figures.peak_bytes};
         struct site site = {.id = captured->id,
                             .kind = captured->kind,
                             .device = captured->device,
@@ -234,21 +223,27 @@ static struct table *add_sites(struct builder *builder, struct capture *capture,
                             .stack_count = 1,
                             .figures = captured->figures,
                             .sizes = captured->sizes,
-                            .lifetimes_us = captured->lifetimes_us,
-                            .shares = &share,
-                            .share_count = 1};
+                            .lifetimes_us = captured->lifetimes_us};
         /* Frees are left out: their time includes a wait that the pool keeps. */
         uint64_t price = *price_by_size(&prices, captured);
         site.figures.saved_ns = site.figures.hits * (price ? price : prices.by_kind[site.kind]);
         if (keepers)
             site.keepers = *keepers_of(capture, &keepers, site.id);
         find_pool(&pools, captured, &site);
-        judge(builder, &site, &captured->rise, process);
-        file_site(builder, &site);
-        site.share_count = 0;
+        sites[i] = site;
+    }
+    judge_growth(capture, sites);
+    for (struct site *site = sites; site < sites + capture->site_count; site++) {
+        if (!site->stack.where)
+            continue;
+        site->shares =
+            &(struct share){process, site->figures.leaked_bytes, site->figures.peak_bytes};
+        site->share_count = 1;
+        judge(builder, site, process);
+        file_site(builder, site);
+        site->share_count = 0;
         if (capture->holding_count)
-            *table_slot(capture->arena, &by_id, &site.id, sizeof site.id) =
-                arena_copy(capture->arena, &site, 1, sizeof site);
+            *table_slot(capture->arena, &by_id, &site->id, sizeof site->id) = site;
     }
     return by_id;
 }

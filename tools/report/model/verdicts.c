@@ -1,6 +1,7 @@
 #include "tools/report/model/verdicts.h"
 
-/* Growth: new highs that keep coming through the later half of the run's calls. */
+/* Growth in a capture that has no floors: new highs that keep coming through the later half of the
+ * run's calls. */
 enum {
     GROWTH_MIN_HIGHS = 12,
     GROWTH_LATE_PARTS = 4,

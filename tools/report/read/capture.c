@@ -144,6 +144,19 @@ static void read_rise(struct parser *p, const struct value *object, struct rise 
         reader_fail(p->in, "\"highs\" and \"counts\" differ in length");
 }
 
+static struct floor_steps read_steps(struct parser *p, const struct value *object, const char *key)
+{
+    enum { FIELDS = sizeof(struct floor_step) / sizeof(uint64_t) };
+    struct number_list numbers = read_numbers(p, object, key, MAX_WINDOWS);
+    struct floor_steps steps = {
+        arena_copy(p->arena, numbers.items, numbers.count / FIELDS, sizeof *steps.items),
+        numbers.count / FIELDS};
+    for (size_t i = 1; i < steps.count; i++)
+        if (steps.items[i].level <= steps.items[i - 1].level)
+            reader_fail(p->in, "the levels in \"%s\" must rise", key);
+    return steps;
+}
+
 static void read_site(struct parser *p, const struct value *item)
 {
     struct captured_site *site = APPEND(p->arena, p->capture->sites, p->capture->site_count);
@@ -163,6 +176,10 @@ static void read_site(struct parser *p, const struct value *item)
     site->sizes = read_histogram(p, item, "sizes");
     site->lifetimes_us = read_histogram(p, item, "lifetimes_us");
     read_rise(p, member(p->in, item, "rise", VALUE_OBJECT), &site->rise);
+    const struct value *floor = member(p->in, item, "floor", VALUE_OBJECT);
+    member_fields(p->in, floor, floor_keys, &site->floor.figures);
+    site->floor.steps = read_steps(p, floor, "steps");
+    site->floor.fallen = read_steps(p, floor, "fallen");
 }
 
 static void read_event(struct parser *p, const struct value *item)
@@ -338,6 +355,8 @@ static void read_summary(struct parser *p, const struct value *members)
     const struct value *identity = member(p->in, members, "process", VALUE_OBJECT);
     const struct value *totals = member(p->in, members, "totals", VALUE_OBJECT);
     p->capture->tells_of_pools = find_member(members, "pools_off");
+    p->capture->has_floors = member(p->in, totals, "work", VALUE_NUMBER);
+    p->capture->work = member_number(p->in, totals, "work");
     process->path = "";
     process->reason = lasting_text(p, members, "reason");
     process->complete = member_flag(p->in, members, "complete");

@@ -55,6 +55,16 @@ struct rise {
     struct number_list highs, counts; /* of equal length */
 };
 
+struct floor_steps {
+    struct floor_step *items;
+    size_t count;
+};
+
+struct captured_floor {
+    struct floor_figures figures;
+    struct floor_steps steps, fallen;
+};
+
 struct captured_site {
     uint64_t id;
     size_t stack;
@@ -65,6 +75,7 @@ struct captured_site {
     uint64_t fastest_alloc_ns; /* 0 if none reached the driver */
     struct histogram sizes, lifetimes_us;
     struct rise rise;
+    struct captured_floor floor;
 };
 
 struct captured_event {
@@ -101,6 +112,8 @@ struct capture {
     struct captured_holding *holdings;
     struct captured_keeper *keepers;
     const char **pools_off;
+    uint64_t work;
+    bool has_floors;     /* else growth is judged by each site's rise */
     bool tells_of_pools; /* an older library wrote none of these */
     size_t holding_count, keeper_count, pools_off_count;
     struct captured_event *events;

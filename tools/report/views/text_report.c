@@ -119,7 +119,7 @@ static uint64_t library_bytes(const struct site *line, const void *unused)
 static uint64_t bytes_at_peak(const struct site *line, const void *unused)
 {
     (void)unused;
-    return line->backs && !line->unseen ? 0 : line->figures.at_peak_bytes;
+    return site_stands_behind_tensors(line) ? 0 : line->figures.at_peak_bytes;
 }
 
 static uint64_t allocations(const struct site *line, const void *unused)
@@ -138,6 +138,26 @@ static struct ranking rank(const struct report *report, site_measure *measure, s
     limit = limit < report->line_count ? limit : report->line_count;
     const struct site **lines = must_have(calloc(limit + 1, sizeof(const struct site *)));
     return (struct ranking){lines, top_lines(report, measure, NULL, lines, limit)};
+}
+
+static uint64_t remarkable_bytes(const struct site *line, const void *unused)
+{
+    (void)unused;
+    if (line->growing || line->verdict == VERDICT_LEAKED || line->verdict == VERDICT_SUPPRESSED)
+        return 0;
+    bool explained_pool = line->unseen && line->keepers.count > 1;
+    return explained_pool ? line->figures.peak_bytes
+                          : line->figures.pile_up_bytes + line->figures.slight_growth_bytes;
+}
+
+static void print_remarks(const struct page *page)
+{
+    struct ranking top = rank(page->report, remarkable_bytes, page->budget.libraries);
+    if (top.count)
+        end_line(page->text);
+    for (size_t i = 0; i < top.count; i++)
+        print_remark(page->text, top.lines[i]);
+    free(top.lines);
 }
 
 /* The exit report has no room for rows that would read 0%. */
@@ -283,6 +303,7 @@ static void print_accounts(const struct page *page)
 static void print_sections(struct page *page)
 {
     print_alarms(page);
+    print_remarks(page);
     print_events(page);
     print_accounts(page);
     print_libraries(page);

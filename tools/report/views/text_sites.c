@@ -94,6 +94,32 @@ static void put_growth(struct text *text, const struct site *line)
                 how_growth_ended(line));
 }
 
+static uint64_t room_left(const struct site *line)
+{
+    const struct process *process = line->shares->process;
+    for (const struct device *each = process->devices;
+         each < process->devices + process->device_count; each++) {
+        const struct memory_figures *memory = &each->memory;
+        uint64_t unused = memory->free_bytes + memory->idle_bytes;
+        uint64_t allowed =
+            memory->limit_bytes > memory->live_bytes ? memory->limit_bytes - memory->live_bytes : 0;
+        if (each->ordinal == line->device && !kind_is(line->kind, ON_HOST | MIGRATES))
+            return memory->limit_bytes && allowed < unused ? allowed : unused;
+    }
+    return 0;
+}
+
+static void put_rate(struct text *text, const struct report *report, const struct site *line)
+{
+    const struct site_figures *figures = &line->figures;
+    put(text, PLAIN, "%s a rise, %s a minute", human_bytes(figures->growth_per_step).text,
+        human_bytes(figures->growth_per_minute).text);
+    double minutes = (double)room_left(line) / (double)figures->growth_per_minute;
+    if (!report->complete && report->process_count == 1 && minutes > 0 && minutes < 1e8)
+        put_wrapped(text, PLAIN, INDENT, "; at that rate the device is full in %s",
+                    human_time((uint64_t)(minutes * 60e9)).text);
+}
+
 static void put_spread(struct text *text, const struct report *report, const struct site *line)
 {
     const struct share *most = line->shares;
@@ -177,6 +203,29 @@ static void print_keepers(struct text *text, const struct site *line)
     }
 }
 
+void print_remark(struct text *text, const struct site *line)
+{
+    const struct site_figures *figures = &line->figures;
+    put(text, PLAIN, "%10s",
+        figures->pile_up_bytes         ? "piles up"
+        : figures->slight_growth_bytes ? "creeps"
+                                       : "kept");
+    put(text, BOLD, "%10s  ",
+        human_bytes(figures->pile_up_bytes         ? figures->pile_up_bytes
+                    : figures->slight_growth_bytes ? figures->slight_growth_bytes
+                                                   : figures->peak_bytes)
+            .text);
+    put_location_and_holder(text, line, 0);
+    if (figures->pile_up_bytes || figures->slight_growth_bytes) {
+        indent_line(text, INDENT);
+        put(text, PLAIN,
+            figures->pile_up_bytes ? "it climbs, is dropped, and climbs again: no alarm"
+                                   : "it grows, but by less than CUPOOL_MIN_GROWTH: no alarm");
+    }
+    print_keepers(text, line);
+    end_line(text);
+}
+
 void print_entry(struct text *text, const struct report *report, const struct site *line,
                  struct entry_detail *detail)
 {
@@ -205,6 +254,10 @@ void print_entry(struct text *text, const struct report *report, const struct si
     if (line->growing) {
         indent_line(text, INDENT);
         put_growth(text, line);
+    }
+    if (figures->growth_per_minute) {
+        indent_line(text, INDENT);
+        put_rate(text, report, line);
     }
     print_keepers(text, line);
     if (detail->figures) {

@@ -101,6 +101,8 @@ static void write_device(struct json_writer *out, const struct device *device)
     json_text(out, "name", device->name);
     fields(out, &device->memory, memory_keys);
     fields(out, &device->figures, device_keys);
+    json_flag(out, "knows_other_processes", device->knows_other_processes);
+    count(out, "stack_limit_set_by", device->stack_limit_set_by);
 }
 
 static void write_figures(struct json_writer *out, const struct snapshot *snapshot,
@@ -123,7 +125,7 @@ static void write_figures(struct json_writer *out, const struct snapshot *snapsh
     json_close(out, ']');
     json_open(out, "objects", '{');
     for (unsigned type = 0; type < OBJECT_TYPE_COUNT; type++)
-        record(out, object_names[type], &figures->objects[type], object_keys);
+        record(out, object_plurals[type], &figures->objects[type], object_keys);
     json_close(out, '}');
 }
 
@@ -258,7 +260,7 @@ static void write_floor(struct json_writer *out, const struct site *site, uint64
     struct floor_step steps[2 * MAX_FLOOR_STEPS];
     struct floor floor = floor_copy(&site->floor, steps);
     floor_before_change(&floor, site->counts.live_bytes, work, 0);
-    if (!floor.count && !floor.fallen_count)
+    if (!floor.count && !floor.fallen_count && floor.figures.size_records < RISE_MIN_COUNT)
         return;
     json_open(out, "floor", '{');
     fields(out, &floor.figures, floor_keys);
@@ -274,9 +276,12 @@ static void write_site(struct json_writer *out, const struct site *site,
     json_open(out, NULL, '{');
     count(out, "id", site->id);
     count(out, "stack", site->stack);
-    json_text(out, "kind", kind_names[site->key.kind]);
+    if (site->key.source == OBJECT_SOURCE)
+        json_text(out, "type", object_names[site->key.kind]);
+    else
+        json_text(out, "kind", kind_names[site->key.kind]);
     json_number(out, "device", site->key.device);
-    if (site->key.source != DRIVER_SOURCE)
+    if (site->key.source != DRIVER_SOURCE && site->key.source != OBJECT_SOURCE)
         json_text(out, "pool", sources[site->key.source].name);
     if (site->backs != DRIVER_SOURCE)
         json_text(out, "backs", sources[site->backs].name);
@@ -291,11 +296,12 @@ static void write_site(struct json_writer *out, const struct site *site,
 }
 
 static void write_sites(struct json_writer *out, const char *key, const struct snapshot *snapshot,
-                        bool of_driver)
+                        unsigned first_source, unsigned last_source)
 {
     json_open(out, key, '[');
     for (uint32_t id = 0; id < snapshot->site_count; id++)
-        if ((snapshot->sites[id]->key.source == DRIVER_SOURCE) == of_driver)
+        if (snapshot->sites[id]->key.source >= first_source &&
+            snapshot->sites[id]->key.source <= last_source)
             write_site(out, snapshot->sites[id], snapshot);
     json_close(out, ']');
 }
@@ -366,8 +372,9 @@ int capture_write(int fd, const struct snapshot *snapshot, const struct capture_
     write_figures(out, snapshot, figures);
     write_timeline(out, &snapshot->sources[DRIVER_SOURCE].timeline);
     write_stacks(out);
-    write_sites(out, "sites", snapshot, true);
-    write_sites(out, "tensors", snapshot, false);
+    write_sites(out, "sites", snapshot, DRIVER_SOURCE, DRIVER_SOURCE);
+    write_sites(out, "tensors", snapshot, DRIVER_SOURCE + 1, OBJECT_SOURCE - 1);
+    write_sites(out, "object_sites", snapshot, OBJECT_SOURCE, OBJECT_SOURCE);
     json_open(out, "pools_off", '[');
     for (const char *const *name = figures->pools_off; name && *name; name++)
         json_text(out, NULL, *name);

@@ -3,10 +3,12 @@
 #include <string.h>
 
 #define NAME(id, name, ...) #name,
+#define PLURAL(id, name, ...) #name "s",
 
 const char *const kind_names[] = {MEMORY_KINDS(NAME) NULL};
 const char *const event_names[] = {EVENT_TYPES(NAME) NULL};
 const char *const object_names[] = {OBJECT_TYPES(NAME) NULL};
+const char *const object_plurals[] = {OBJECT_TYPES(PLURAL) NULL};
 const char *const trace_actions[] = {"allocate", "free", "allocate failure", "reclaim", NULL};
 
 const char *const site_keys[] = {SITE_FIELDS(FIELD_KEY) NULL};

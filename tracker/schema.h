@@ -15,9 +15,9 @@
 enum address_space { SPACE_POINTER, SPACE_REGISTERED, SPACE_HANDLE, SPACE_ARRAY };
 
 enum kind_trait {
-    POOLED = 1,           /* an idle block can serve any request of about its size */
-    ON_HOST = 2,          /* it takes no device memory */
-    MIGRATES = 4,         /* it may exceed the device, so no limit counts it */
+    POOLED = 1,    /* an idle block can serve any request of about its size */
+    ON_HOST = 2,   /* it takes no device memory */
+    UNCOUNTED = 4, /* it may exceed the device, or is another process's: no limit counts it */
     OUTLIVES_CONTEXT = 8, /* the context that made it does not own it */
 };
 
@@ -28,10 +28,12 @@ enum kind_trait {
     KIND(DEVICE,     device,     SPACE_POINTER,    POOLED)                                         \
     KIND(PINNED,     pinned,     SPACE_POINTER,    POOLED | ON_HOST)                               \
     KIND(REGISTERED, registered, SPACE_REGISTERED, ON_HOST)                                        \
-    KIND(MANAGED,    managed,    SPACE_POINTER,    MIGRATES)                                       \
+    KIND(MANAGED,    managed,    SPACE_POINTER,    UNCOUNTED)                                      \
     KIND(ASYNC,      async,      SPACE_POINTER,    OUTLIVES_CONTEXT)                               \
     KIND(VIRTUAL,    virtual,    SPACE_HANDLE,     OUTLIVES_CONTEXT)                               \
-    KIND(ARRAY,      array,      SPACE_ARRAY,      0)
+    KIND(ARRAY,      array,      SPACE_ARRAY,      0)                                              \
+    KIND(GRAPH,      graph,      SPACE_POINTER,    OUTLIVES_CONTEXT)                               \
+    KIND(IMPORTED,   imported,   SPACE_POINTER,    UNCOUNTED)
 
 /* With what a report calls the event, the failing call's line, and the line that made the block. */
 #define EVENT_TYPES(EVENT)                                                                         \
@@ -44,8 +46,14 @@ enum kind_trait {
     EVENT(USE_AFTER_FREE, use_after_free, "use after free", "used at", "allocated at")             \
     EVENT(OVERFLOW, overflow, "write or read past the end", "used at", "allocated at")
 
+/* With how many, at one line and on one device, are more than a program needs: if they kept coming
+ * through the run, and if they were left at its end. */
 #define OBJECT_TYPES(OBJECT)                                                                       \
-    OBJECT(CONTEXT, contexts) OBJECT(STREAM, streams) OBJECT(EVENT, events) OBJECT(MODULE, modules)
+    OBJECT(CONTEXT, context, 3, 3)        OBJECT(STREAM, stream, 20, 100)                          \
+    OBJECT(EVENT, event, 20, 100)         OBJECT(MODULE, module, 20, 100)                          \
+    OBJECT(GRAPH, graph, 20, 100)         OBJECT(GRAPH_EXEC, graph_exec, 20, 100)                  \
+    OBJECT(TEXTURE, texture, 20, 100)     OBJECT(SURFACE, surface, 20, 100)                        \
+    OBJECT(MEMORY_POOL, memory_pool, 5, 20)
 
 /* Each list of fields makes a record of uint64_t members, and their keys in JSON. A site's fields
  * add up when sites are merged. Those that every hit changes come first, in one cache line. */
@@ -70,7 +78,11 @@ enum kind_trait {
 #define MEMORY_FIELDS(FIELD)                                                                       \
     FIELD(total_bytes) FIELD(free_bytes) FIELD(live_bytes) FIELD(idle_bytes) FIELD(limit_bytes)
 
-#define DEVICE_FIELDS(FIELD) FIELD(unexplained_bytes) FIELD(unexplained_growth_bytes)
+/* What a device holds outside the process's blocks. No byte is in two of these. */
+#define DEVICE_FIELDS(FIELD)                                                                       \
+    FIELD(unexplained_bytes) FIELD(unexplained_growth_bytes)                                       \
+    FIELD(spare_async_bytes) FIELD(spare_graph_bytes) FIELD(stack_bytes) FIELD(context_bytes)      \
+    FIELD(other_process_bytes)
 
 /* See floor.h. `rises` counts the steps that were merged into one. */
 #define FLOOR_STEP_FIELDS(FIELD) FIELD(work) FIELD(us) FIELD(level) FIELD(rises)
@@ -80,6 +92,7 @@ enum kind_trait {
 #define FLOOR_FIELDS(FIELD)                                                                        \
     FIELD(high) FIELD(fall) FIELD(hold) FIELD(fell_at) FIELD(earlier_fall) FIELD(earlier_hold)     \
     FIELD(last_level) /* after the latest allocation */                                            \
+    FIELD(largest) FIELD(size_records) /* its largest block, and how often that was outdone */     \
     FIELD(freed_at_exit)
 
 /* Pinned: unused in a pool's half-empty blocks, which the site's tensors keep from going back. */
@@ -118,6 +131,8 @@ struct device {
     const char *name;
     struct memory_figures memory;
     struct device_figures figures;
+    bool knows_other_processes;  /* else they are part of what is unexplained */
+    uint32_t stack_limit_set_by; /* the id of a stack; or 0 */
 };
 
 struct setting {
@@ -125,8 +140,8 @@ struct setting {
 };
 
 /* Each ends with NULL. */
-extern const char *const kind_names[], *const event_names[], *const object_names[],
-                                                                 *const trace_actions[];
+extern const char *const kind_names[], *const event_names[], *const trace_actions[];
+extern const char *const object_names[], *const object_plurals[];
 extern const char *const site_keys[], *const totals_keys[], *const pool_keys[];
 extern const char *const object_keys[], *const memory_keys[], *const device_keys[];
 extern const char *const holding_keys[], *const floor_step_keys[], *const floor_keys[];

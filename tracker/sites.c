@@ -11,6 +11,7 @@
 static struct site first_chunk[CHUNK_SITES];
 static struct site *chunks[MAX_CHUNKS] = {first_chunk};
 static struct site *last_resort[MAX_SOURCES][KIND_COUNT];
+_Static_assert((int)OBJECT_TYPE_COUNT <= (int)KIND_COUNT, "a type stands in for a kind");
 static uint32_t count;
 
 uint32_t sites_count(void)

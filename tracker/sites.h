@@ -44,6 +44,14 @@ static inline void site_prefetch(const struct site *site)
         __builtin_prefetch((const void *)((uintptr_t)site + offset));
 }
 
+/* And what they point to, for a caller whose caches are cold. */
+static inline void site_prefetch_tables(const struct site *site)
+{
+    __builtin_prefetch(site->sizes.counts);
+    __builtin_prefetch(site->lifetimes_us.counts);
+    __builtin_prefetch(site->floor.steps);
+}
+
 static inline struct site *sites_find(struct stack *stack, struct site_key key)
 {
     site_prefetch(stack->sites);

@@ -10,7 +10,7 @@ int sources_open(const char *name)
     unsigned number = DRIVER_SOURCE + 1;
     while (number <= added && strncmp(sources[number].name, name, MAX_SOURCE_NAME) != 0)
         number++;
-    if (number == MAX_SOURCES)
+    if (number == OBJECT_SOURCE)
         return -1;
     if (number > added)
         strncpy(sources[++added].name, name, MAX_SOURCE_NAME);

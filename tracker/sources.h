@@ -4,9 +4,12 @@
 
 #include "tracker/timeline.h"
 
-#define MAX_SOURCES 16
+#define MAX_SOURCES 17
 #define MAX_SOURCE_NAME 47
 #define DRIVER_SOURCE 0
+/* Of sites that make objects, not blocks. Their kind is an object's type, each counts as one live
+ * byte, and `bytes` is what they were seen to cost. It has no totals. */
+#define OBJECT_SOURCE (MAX_SOURCES - 1)
 
 struct source {
     uint64_t live_bytes, peak_live_bytes, peak_ns;

@@ -100,6 +100,10 @@ void tracker_allocated(struct tracker_entry *entry, const struct tracker_call *c
                              call->driver_ns};
     rise_after_allocation(&site->rise, &step);
     counts->live_bytes = site->floor.figures.last_level = step.live;
+    if (call->bytes > site->floor.figures.largest) {
+        site->floor.figures.largest = call->bytes;
+        site->floor.figures.size_records++;
+    }
     if (counts->live_bytes > counts->peak_bytes) {
         counts->peak_bytes = counts->live_bytes;
         note_doubling(&site->rise);
@@ -147,6 +151,29 @@ void tracker_reclaimed(const struct tracker_entry *entry, const struct tracker_c
     end_block(entry->site, call);
     entry->site->counts.reclaimed_blocks++;
     entry->site->counts.reclaimed_bytes += call->bytes;
+}
+
+void tracker_object_made(struct tracker_entry *entry, const struct tracker_call *call,
+                         struct site_key key)
+{
+    struct site *site = sites_find(call->stack, key);
+    struct site_counts *counts = &site->counts;
+    begin_change(site, call->now);
+    *entry = (struct tracker_entry){site, call->now};
+    counts->allocs++;
+    counts->bytes += call->bytes;
+    site->floor.figures.last_level = ++counts->live_bytes;
+    if (counts->live_bytes > counts->peak_bytes)
+        counts->peak_bytes = counts->live_bytes;
+}
+
+void tracker_object_ended(const struct tracker_entry *entry, uint64_t now, bool reclaimed)
+{
+    struct site_counts *counts = &entry->site->counts;
+    begin_change(entry->site, now);
+    counts->live_bytes--;
+    counts->frees += !reclaimed;
+    counts->reclaimed_blocks += reclaimed;
 }
 
 const char *tracker_check(void)

@@ -22,6 +22,10 @@ void tracker_allocated(struct tracker_entry *entry, const struct tracker_call *c
 void tracker_freed(const struct tracker_entry *entry, const struct tracker_call *call);
 /* The block went away with its context. */
 void tracker_reclaimed(const struct tracker_entry *entry, const struct tracker_call *call);
+/* For a site of OBJECT_SOURCE. */
+void tracker_object_made(struct tracker_entry *entry, const struct tracker_call *call,
+                         struct site_key key);
+void tracker_object_ended(const struct tracker_entry *entry, uint64_t now, bool reclaimed);
 /* Idle memory went back to the driver. */
 void tracker_idle_changed(unsigned source, uint64_t now, uint64_t idle_bytes);
 /* From now on a free is the doing of the process's exit. */

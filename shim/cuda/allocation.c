@@ -109,7 +109,7 @@ static void report_failure(const struct allocation *a)
 static bool reserve(struct allocation *a)
 {
     const struct request *request = &a->request;
-    bool resident = a->role == HEAP_DEVICE && !kind_is(request->kind, MIGRATES);
+    bool resident = a->role == HEAP_DEVICE && !kind_is(request->kind, UNCOUNTED);
     ledger_lock();
     const struct context *context = context_by_id(a->context_id);
     struct heap *heap = a->charged = device_heap(a->device, a->role);
@@ -245,7 +245,7 @@ static bool prepare_retry(struct allocation *a)
     if (a->result != CUDA_ERROR_OUT_OF_MEMORY || !settings.caching)
         return false;
     bool rounded_up = a->capacity > driver_size(a->request.bytes);
-    bool device_known = a->role == HEAP_DEVICE && !kind_is(kind, MIGRATES) &&
+    bool device_known = a->role == HEAP_DEVICE && !kind_is(kind, UNCOUNTED) &&
                         !(kind == KIND_ASYNC && contexts_span_devices());
     int device = device_known ? a->device : CUPOOL_ALL;
     a->capacity = a->request.bytes;
@@ -277,4 +277,24 @@ bool allocation_pending(struct allocation *allocation)
     if (allocation->stage == ALLOCATION_NEW)
         return begin(allocation);
     return allocation->stage != ALLOCATION_FORWARDED && after_driver(allocation);
+}
+
+void allocation_adopt(enum memory_kind kind, uint64_t address, uint64_t bytes, struct stack *stack)
+{
+    struct allocation a = {.request = {.kind = kind, .bytes = bytes, .out = &address},
+                           .device = driver_current_device(),
+                           .capacity = bytes,
+                           .context_id = driver_context_id(NULL)};
+    if (kind == KIND_GRAPH && (a.device < 0 || contexts_span_devices()))
+        driver()->cuPointerGetAttribute(&a.device, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, address);
+    if (!session_open_device(a.device))
+        return;
+    struct call_record record = {stack, now_if_tracking(), 1, NULL};
+    a.record = malloc(sizeof *a.record);
+    ledger_lock();
+    bool added = add_block(&a, &record);
+    ledger_unlock();
+    if (!added)
+        recorder_note_lost_record();
+    recorder_note_allocation();
 }

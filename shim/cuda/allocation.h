@@ -47,6 +47,10 @@ static inline struct allocation allocation_of(const struct call *call, enum memo
 
 bool allocation_pending(struct allocation *allocation);
 
+/* Tracks device memory that the program has come by in another way, and that no limit can refuse.
+ */
+void allocation_adopt(enum memory_kind kind, uint64_t address, uint64_t bytes, struct stack *stack);
+
 #define ALLOCATE(allocation, driver_call)                                                          \
     ({                                                                                             \
         while (allocation_pending(&(allocation)))                                                  \

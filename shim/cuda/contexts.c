@@ -6,7 +6,7 @@ static struct {
     struct context *first;
     unsigned pauses;
     atomic_bool span_devices;
-    struct object_counts counts;
+    unsigned created;
 } contexts;
 
 struct context *contexts_first(void)
@@ -33,20 +33,13 @@ void contexts_add(struct context *context)
 {
     if (contexts_first() && contexts.first->device != context->device)
         contexts.span_devices = true;
-    context->number = (unsigned)++contexts.counts.created;
-    contexts.counts.live++;
+    context->number = ++contexts.created;
     LL_PREPEND(contexts.first, context);
 }
 
 void contexts_remove(struct context *context)
 {
-    contexts.counts.live--;
     LL_DELETE(contexts.first, context);
-}
-
-struct object_counts contexts_count(void)
-{
-    return contexts.counts;
 }
 
 bool contexts_span_devices(void)

@@ -23,7 +23,8 @@ struct context {
         _Atomic uint64_t finished;
     } shared_wait;
     struct cache *caches[HEAP_ROLE_COUNT];
-    int references; /* retains or attachments that the hooks saw, less their releases */
+    int references;      /* retains or attachments that the hooks saw, less their releases */
+    uint64_t cost_bytes; /* what the device lost as it was made; 0 if that is unknown */
     /* NULL where unneeded, or where the driver has no use for them. */
     CUevent fence_event, idle_event;
     CUstream fill_stream;
@@ -34,7 +35,6 @@ struct context *context_by_id(unsigned long long id);
 struct context *context_by_handle(CUcontext handle);
 void contexts_add(struct context *context);
 void contexts_remove(struct context *context);
-struct object_counts contexts_count(void);
 /* Without the lock: whether the process has had contexts on two devices at once. */
 bool contexts_span_devices(void);
 

@@ -15,7 +15,8 @@ struct memory {
     struct cache *unowned;
     atomic_bool open;
     bool limit_chosen, max_idle_chosen;
-    uint64_t free_bytes, first_outside_bytes, taken_since_sample;
+    uint64_t free_bytes, first_outside_bytes, first_named_bytes, taken_since_sample;
+    struct survey survey;
     char name[64];
 };
 
@@ -149,9 +150,15 @@ bool device_wants_sample(int ordinal, uint64_t bytes)
             device->taken_since_sample > heap->limits.total / SAMPLE_SHARE);
 }
 
+static uint64_t named_bytes(const struct device_figures *figures)
+{
+    return figures->spare_async_bytes + figures->spare_graph_bytes + figures->stack_bytes;
+}
+
 void device_reset_growth(int ordinal)
 {
     devices[ordinal].first_outside_bytes = device_heap(ordinal, HEAP_DEVICE)->outside_bytes;
+    devices[ordinal].first_named_bytes = named_bytes(&devices[ordinal].survey.figures);
 }
 
 void device_set_limit(int ordinal, uint64_t bytes)
@@ -183,18 +190,44 @@ struct memory_figures device_memory(int ordinal, enum heap_role role)
                                    memory->heap.limits.max_live};
 }
 
+void device_note_survey(int ordinal, const struct survey *survey)
+{
+    memory_of(ordinal, HEAP_DEVICE)->survey = *survey;
+}
+
+struct survey device_last_survey(int ordinal)
+{
+    return memory_of(ordinal, HEAP_DEVICE)->survey;
+}
+
+static uint64_t less(uint64_t a, uint64_t b)
+{
+    return a - smaller(a, b);
+}
+
+/* What other processes had at first is unknown, so all that they have is taken from the growth. */
+struct device device_describe(int ordinal)
+{
+    const struct memory *device = memory_of(ordinal, HEAP_DEVICE);
+    struct device_figures figures = device->survey.figures;
+    uint64_t own =
+        less(device->heap.outside_bytes, named_bytes(&figures) + figures.other_process_bytes);
+    figures.unexplained_bytes = less(own, figures.context_bytes);
+    figures.unexplained_growth_bytes =
+        less(own, less(device->first_outside_bytes, device->first_named_bytes));
+    return (struct device){ordinal,
+                           device->name,
+                           device_memory(ordinal, HEAP_DEVICE),
+                           figures,
+                           device->survey.knows_other_processes,
+                           device->survey.stack_limit_set_by};
+}
+
 unsigned devices_describe(struct device described[MAX_DEVICES])
 {
     unsigned count = 0;
-    for (int ordinal = 0; ordinal < MAX_DEVICES; ordinal++) {
-        const struct memory *device = &devices[ordinal];
-        uint64_t outside = device->heap.outside_bytes;
-        if (device->open)
-            described[count++] =
-                (struct device){ordinal,
-                                device->name,
-                                device_memory(ordinal, HEAP_DEVICE),
-                                {outside, outside - smaller(outside, device->first_outside_bytes)}};
-    }
+    for (int ordinal = 0; ordinal < MAX_DEVICES; ordinal++)
+        if (devices[ordinal].open)
+            described[count++] = device_describe(ordinal);
     return count;
 }

@@ -33,5 +33,16 @@ uint64_t device_limit(int ordinal);
 void device_set_max_idle(int ordinal, enum heap_role role, uint64_t bytes);
 
 struct memory_figures device_memory(int ordinal, enum heap_role role);
+/* What survey.c found. Its figures for the unexplained are left to device_describe. */
+struct survey {
+    struct device_figures figures;
+    bool knows_other_processes;
+    uint64_t others_asked_at;
+    uint32_t stack_limit_set_by;
+};
+
+void device_note_survey(int ordinal, const struct survey *survey);
+struct survey device_last_survey(int ordinal);
+struct device device_describe(int ordinal);
 /* Returns their number. */
 unsigned devices_describe(struct device described[MAX_DEVICES]);

@@ -13,6 +13,7 @@ struct graph_capture {
     CUstream stream;
     unsigned long long context;
     pthread_t thread;
+    CUgraph into; /* the program's own graph; or NULL */
 };
 
 static struct graph_capture *open_captures;
@@ -38,13 +39,14 @@ void graph_capture_before_begin(const struct call *call, CUstream stream)
 }
 
 /* Without memory for its record, a capture counts as open for good, which is slow but safe. */
-CUresult graph_capture_after_begin(const struct call *call, CUstream stream, CUresult result)
+CUresult graph_capture_after_begin(const struct call *call, CUstream stream, CUgraph into,
+                                   CUresult result)
 {
     if (!call->active)
         return result;
     struct graph_capture *capture = result == CUDA_SUCCESS ? malloc(sizeof *capture) : NULL;
     if (capture)
-        *capture = (struct graph_capture){NULL, stream, context_of(stream), pthread_self()};
+        *capture = (struct graph_capture){NULL, stream, context_of(stream), pthread_self(), into};
     ledger_lock();
     if (capture)
         LL_PREPEND(open_captures, capture);
@@ -82,6 +84,11 @@ void graph_capture_after_end(struct graph_capture *capture, bool ended)
         LL_PREPEND(open_captures, capture);
     }
     ledger_unlock();
+}
+
+bool graph_capture_makes_its_graph(const struct graph_capture *capture)
+{
+    return !capture->into;
 }
 
 bool stream_is_capturing(CUstream stream)

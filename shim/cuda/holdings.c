@@ -75,8 +75,10 @@ static struct holdings *take(int event)
         ledger_lock();
         for (uint32_t end = id + SITES_AT_ONCE; id < end && id < site_count; id++) {
             const struct site *site = sites_get(id);
-            holdings->items[id] = (struct holding){id, site->counts.live_bytes, 0};
-            tensor_count += site->key.source == DRIVER_SOURCE ? 0 : site_live_blocks(site);
+            bool of_blocks = site->key.source != OBJECT_SOURCE;
+            holdings->items[id] = (struct holding){id, of_blocks ? site->counts.live_bytes : 0, 0};
+            tensor_count +=
+                of_blocks && site->key.source != DRIVER_SOURCE ? site_live_blocks(site) : 0;
         }
         ledger_unlock();
     }
@@ -110,6 +112,23 @@ void holdings_note_the_end(void)
     static atomic_bool noted;
     if (!noted && !atomic_exchange(&noted, true))
         keep(AT_THE_END, take(-1));
+}
+
+/* A pool's tensors are noted before the interpreter frees them, which is before the last survey. */
+void holdings_update_the_end(void)
+{
+    static struct device devices[MAX_DEVICES];
+    holdings_note_the_end();
+    lock_acquire(&lock);
+    ledger_lock();
+    unsigned count = devices_describe(devices);
+    ledger_unlock();
+    struct holdings *end = kept[AT_THE_END];
+    for (unsigned i = 0; end && count == end->device_count && i < count; i++) {
+        devices[i].memory = end->devices[i].memory;
+        end->devices[i] = devices[i];
+    }
+    lock_release(&lock);
 }
 
 void holdings_describe(struct holdings *copies[HOLDINGS_COUNT])

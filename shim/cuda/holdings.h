@@ -8,5 +8,7 @@ void holdings_note_out_of_memory(int event);
 /* Before the program's end frees everything. Only the first call counts. */
 void holdings_note_the_end(void);
 
+/* The same, with the latest figures for what lies outside the blocks. Call once. */
+void holdings_update_the_end(void);
 /* Copies for a capture. Before the end, the second is of this moment. */
 void holdings_describe(struct holdings *copies[HOLDINGS_COUNT]);

@@ -4,6 +4,7 @@
 #include "shim/cuda/driver.h"
 #include "shim/cuda/holdings.h"
 #include "shim/cuda/ledger.h"
+#include "shim/cuda/survey.h"
 #include "shim/cuda/why.h"
 #include "shim/output/log.h"
 #include "shim/output/recorder.h"
@@ -51,6 +52,7 @@ static int record(struct event *event)
     bool speak = index >= 0 && deserves_message(event);
     ledger_unlock();
     if (index >= 0 && event->type == EVENT_OUT_OF_MEMORY) {
+        survey_devices(SURVEY_ALL);
         holdings_note_out_of_memory(index);
         why_look_soon();
     }

@@ -11,10 +11,15 @@
 
 const struct kind async_kind = {0};
 
-static struct host_pool {
+/* Guarded by the ledger's lock. */
+static struct driver_pool {
     CUmemoryPool handle;
-    struct host_pool *next;
-} * host_pools;
+    int device;
+    unsigned readers; /* who are asking the driver about it */
+    struct driver_pool *next;
+} * pools;
+
+static atomic_bool in_use;
 
 int location_device(CUmemLocation location)
 {
@@ -23,32 +28,84 @@ int location_device(CUmemLocation location)
     return location.type == CU_MEM_LOCATION_TYPE_DEVICE ? location.id : -1;
 }
 
-static struct host_pool *find(CUmemoryPool handle)
+static struct driver_pool *find(CUmemoryPool handle)
 {
-    struct host_pool *pool;
+    struct driver_pool *pool;
     assert_held(LOCK_LEDGER);
-    LL_SEARCH_SCALAR(host_pools, pool, handle, handle);
+    LL_SEARCH_SCALAR(pools, pool, handle, handle);
     return pool;
 }
 
-void driver_pool_note(CUmemoryPool handle, bool takes_device_memory)
+void driver_pool_note(CUmemoryPool handle, int device)
 {
     ledger_lock();
-    struct host_pool *pool = find(handle);
-    if (pool && takes_device_memory) {
-        LL_DELETE(host_pools, pool);
-        free(pool);
-    } else if (!pool && !takes_device_memory && (pool = malloc(sizeof *pool))) {
-        pool->handle = handle;
-        LL_PREPEND(host_pools, pool);
+    struct driver_pool *pool = find(handle) ? NULL : malloc(sizeof *pool);
+    if (pool) {
+        *pool = (struct driver_pool){handle, device, 0, pools};
+        pools = pool;
     }
     ledger_unlock();
+}
+
+int driver_pool_forget(CUmemoryPool handle)
+{
+    struct driver_pool *pool;
+    ledger_lock();
+    while ((pool = find(handle)) && pool->readers)
+        ledger_pause();
+    int device = pool ? pool->device : UNKNOWN_POOL;
+    if (pool)
+        LL_DELETE(pools, pool);
+    ledger_unlock();
+    free(pool);
+    return device;
 }
 
 bool driver_pool_takes_device_memory(CUmemoryPool handle)
 {
     ledger_lock();
-    bool on_host = find(handle) != NULL;
+    const struct driver_pool *pool = find(handle);
+    bool on_host = pool && pool->device < 0;
     ledger_unlock();
     return !on_host;
+}
+
+void driver_pools_note_use(void)
+{
+    if (!atomic_load_explicit(&in_use, memory_order_relaxed))
+        in_use = true;
+}
+
+bool driver_pools_are_in_use(void)
+{
+    return in_use;
+}
+
+static uint64_t spare_bytes(CUmemoryPool handle)
+{
+    cuuint64_t reserved = 0, used = 0;
+    driver()->cuMemPoolGetAttribute(handle, CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT, &reserved);
+    driver()->cuMemPoolGetAttribute(handle, CU_MEMPOOL_ATTR_USED_MEM_CURRENT, &used);
+    return reserved > used ? reserved - used : 0;
+}
+
+uint64_t driver_pools_spare_bytes(int device)
+{
+    CUmemoryPool handle;
+    uint64_t bytes = 0;
+    if (!in_use)
+        return 0;
+    if (driver()->cuDeviceGetDefaultMemPool(&handle, device) == CUDA_SUCCESS)
+        driver_pool_note(handle, device);
+    ledger_lock();
+    for (struct driver_pool *pool = pools; pool; pool = pool->next)
+        if (pool->device == device) {
+            pool->readers++;
+            ledger_unlock();
+            bytes += spare_bytes(pool->handle);
+            ledger_lock();
+            pool->readers--;
+        }
+    ledger_unlock();
+    return bytes;
 }

@@ -74,6 +74,15 @@ static struct mapping *new_mapping(uint64_t address, uint64_t bytes, uint64_t ha
     return mapping;
 }
 
+void mappings_visit(mapping_visitor *visit, void *argument)
+{
+    for (const struct mapping *mapping = table; mapping; mapping = mapping->hh.next) {
+        const struct block *block = ledger_find(SPACE_HANDLE, mapping->handle);
+        if (block)
+            visit(mapping->address, mapping->bytes, block->entry.site->id, argument);
+    }
+}
+
 void mappings_retained(uint64_t handle)
 {
     ledger_lock();

@@ -4,6 +4,10 @@
 
 #include "shim/cuda/call.h"
 
+/* This one needs the lock, and tracking. */
+typedef void mapping_visitor(uint64_t address, uint64_t bytes, uint32_t site, void *argument);
+void mappings_visit(mapping_visitor *visit, void *argument);
+
 void mappings_retained(uint64_t handle);
 void mappings_mapped(uint64_t address, uint64_t bytes, uint64_t handle);
 

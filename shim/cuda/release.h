@@ -8,7 +8,9 @@
 #include "shim/cuda/contexts.h"
 
 #define KIND_BIT(kind) (1U << (kind))
-#define DEVICE_POINTER_KINDS (KIND_BIT(KIND_DEVICE) | KIND_BIT(KIND_MANAGED) | KIND_BIT(KIND_ASYNC))
+#define DEVICE_POINTER_KINDS                                                                       \
+    (KIND_BIT(KIND_DEVICE) | KIND_BIT(KIND_MANAGED) | KIND_BIT(KIND_ASYNC) |                       \
+     KIND_BIT(KIND_GRAPH) | KIND_BIT(KIND_IMPORTED))
 
 struct release {
     const struct call *call;

@@ -64,7 +64,7 @@ static void before_driver_shutdown(void)
     witness_forget();
     upkeep_stop();
     if (!inside_hook && settings.tracking) {
-        holdings_note_the_end();
+        holdings_update_the_end();
         ledger_lock();
         tracker_exiting();
         ledger_unlock();
@@ -80,7 +80,6 @@ static struct snapshot *describe_process(struct capture_figures *figures)
     ledger_lock();
     figures->pool = ledger_total()->pool;
     figures->peak_reserved_bytes = ledger_total()->peak_reserved_bytes;
-    figures->objects[OBJECT_CONTEXT] = contexts_count();
     figures->device_count = devices_describe(figures->devices);
     ledger_unlock();
     return snapshot_take(ledger_lock, ledger_unlock, clock_now());

@@ -41,6 +41,8 @@ static void end(int source, uint64_t address, uint64_t now)
     HASH_FIND(hh, table, key, KEY_BYTES, tensor);
     if (!tensor)
         return;
+    site_prefetch(tensor->entry.site);
+    site_prefetch_tables(tensor->entry.site);
     tracker_freed(&tensor->entry,
                   &(struct tracker_call){.address = address, .bytes = tensor->bytes, .now = now});
     HASH_DEL(table, tensor);
@@ -81,10 +83,13 @@ void tensors_allocated(int source, struct stack *stack, uint64_t address, uint64
         return;
     struct tracker_call call = {stack, address, bytes, clock_now(), 0, 0, false};
     ledger_lock();
+    site_prefetch(stack->sites);
     end(source, address, call.now);
     struct tensor *tensor = add(source, address, bytes);
     struct site_key key = {(uint8_t)source, (uint8_t)note_carved_block(source, address, device),
                            (int16_t)(device < 0 ? 0 : device)};
+    if (stack->sites)
+        site_prefetch_tables(stack->sites);
     if (tensor)
         tracker_allocated(&tensor->entry, &call, key, CACHE_BYPASSED);
     ledger_unlock();

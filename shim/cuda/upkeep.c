@@ -1,6 +1,7 @@
 #include "shim/cuda/upkeep.h"
 
 #include "shim/cuda/eviction.h"
+#include "shim/cuda/survey.h"
 #include "shim/cuda/unknown_calls.h"
 #include "shim/cuda/why.h"
 #include "shim/output/log.h"
@@ -18,7 +19,7 @@ static void run(void);
 
 static struct {
     struct worker worker;
-    atomic_bool flush_requested, stopping, in_driver;
+    atomic_bool flush_requested, stopping, survey_wanted, in_driver;
     struct sigaction displaced_action;
 } upkeep = {.worker = {.name = "cupool-upkeep", .run = run}};
 
@@ -53,20 +54,6 @@ static void flush_on_request(void)
     }
 }
 
-static void sample_devices(void)
-{
-    for (struct context *context = NULL; (context = contexts_hold_next(context));) {
-        struct visit visit;
-        ledger_lock();
-        bool paused = contexts_are_paused();
-        ledger_unlock();
-        if (!paused && context_visit(context, &visit)) {
-            device_sample(context->device);
-            context_leave(&visit);
-        }
-    }
-}
-
 static void run(void)
 {
     inside_hook = true;
@@ -74,12 +61,15 @@ static void run(void)
         bool flush = atomic_exchange(&upkeep.flush_requested, false);
         advance_clock(flush);
         upkeep.in_driver = true;
-        if (upkeep.stopping)
+        if (upkeep.stopping) {
+            if (atomic_exchange(&upkeep.survey_wanted, false))
+                survey_devices(SURVEY_IF_LARGE);
             break;
+        }
         if (flush)
             flush_on_request();
         unknown_calls_check_imports();
-        sample_devices();
+        survey_devices(flush ? SURVEY_ALL : SURVEY_QUICK);
         evict_due_if_idle();
         upkeep.in_driver = false;
         if (flush && settings.tracking) {
@@ -101,9 +91,13 @@ void upkeep_start(void)
 void upkeep_stop(void)
 {
     uint64_t deadline = clock_monotonic() + STOP_WAIT;
+    upkeep.survey_wanted = settings.tracking && !inside_hook;
     upkeep.stopping = true;
-    while (upkeep.in_driver && clock_monotonic() < deadline)
+    worker_wake(&upkeep.worker);
+    while ((upkeep.survey_wanted ? upkeep.worker.running : upkeep.in_driver) &&
+           clock_monotonic() < deadline)
         clock_sleep(100 * MICROSECOND);
+    upkeep.survey_wanted = false;
 }
 
 static bool displaced_a_handler(void)

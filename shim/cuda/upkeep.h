@@ -5,5 +5,6 @@
 void upkeep_start(void);
 void upkeep_take_signal(void);
 
-/* Returns once the thread has let go of the driver for good. */
+/* Returns once the thread has surveyed the devices a last time, and let go of the driver for good.
+ */
 void upkeep_stop(void);

@@ -49,7 +49,7 @@ struct block {
     unsigned size_class : 24, pooled : 1, keepable : 1, shelved : 1;
     union {
         uint32_t shortfall; /* pooled: set aside by the driver but not asked for, so out of reach */
-        uint32_t references; /* virtual memory: handles and mappings */
+        uint32_t references; /* virtual memory: handles and mappings; an import: opens */
         int watch;           /* registered memory */
     };
     struct chunk *chunk; /* of a small pooled device block */
@@ -96,7 +96,8 @@ struct heap {
     uint64_t idle_large_bytes;                /* of idle blocks that share no chunk */
     uint64_t slack_bytes;    /* of live blocks, beyond what the driver would have used */
     uint64_t revived_bytes;  /* more slack: see chunks.h */
-    uint64_t unpooled_bytes; /* of other blocks, but for those that migrate */
+    uint64_t unpooled_bytes; /* of other blocks, but for the uncounted kinds */
+    uint64_t graph_bytes;    /* of those, the graphs' */
     uint64_t outside_bytes;  /* of the device, in no block; the caller's figure */
     uint64_t last_idle_since;
     struct {

@@ -54,7 +54,7 @@ static const char *check_cache(const struct cache *cache, uint64_t *listed)
 /* Takes the block off a copy of its heap's figures, which must end at zero. */
 static void subtract(struct heap *rest, const struct block *block)
 {
-    bool resident = !kind_is(block->kind, MIGRATES);
+    bool resident = !kind_is(block->kind, UNCOUNTED);
     rest->account.reserved_bytes -= block->capacity;
     rest->unpooled_bytes -= !block->pooled && resident ? block->capacity : 0;
     if (block->state == BLOCK_IDLE) {

@@ -83,7 +83,7 @@ static void count(const struct block *block, uint64_t live, uint64_t idle)
             raise_to(&account->peak_live_bytes, account->live_bytes);
     }
     heap->idle_large_bytes += capacity > SMALL_MAX ? idle * capacity : 0;
-    heap->charged_bytes += pooled || !kind_is(block->kind, MIGRATES) ? live * bytes : 0;
+    heap->charged_bytes += pooled || !kind_is(block->kind, UNCOUNTED) ? live * bytes : 0;
     if (!pooled || !live)
         return;
     heap->slack_bytes += live * (capacity - driver_size(bytes));
@@ -101,8 +101,9 @@ static void count_reserved(const struct block *block, uint64_t sign)
         account->reserved_bytes += sign * block->capacity;
         raise_to(&account->peak_reserved_bytes, account->reserved_bytes);
     }
-    if (!block->pooled && !kind_is(block->kind, MIGRATES))
+    if (!block->pooled && !kind_is(block->kind, UNCOUNTED))
         heap->unpooled_bytes += sign * block->capacity;
+    heap->graph_bytes += block->kind == KIND_GRAPH ? sign * block->capacity : 0;
     block->cache->blocks += sign;
 }
 
@@ -138,7 +139,7 @@ struct block *heap_take(struct cache *cache, unsigned flags, uint64_t bytes)
 
 bool heap_charge(struct heap *heap, enum memory_kind kind, uint64_t bytes)
 {
-    if (kind_is(kind, MIGRATES))
+    if (kind_is(kind, UNCOUNTED))
         return true;
     bool admitted = limit_admits(heap, bytes);
     heap->charged_bytes += admitted ? bytes : 0;
@@ -147,7 +148,7 @@ bool heap_charge(struct heap *heap, enum memory_kind kind, uint64_t bytes)
 
 void heap_uncharge(struct heap *heap, enum memory_kind kind, uint64_t bytes)
 {
-    heap->charged_bytes -= kind_is(kind, MIGRATES) ? 0 : bytes;
+    heap->charged_bytes -= kind_is(kind, UNCOUNTED) ? 0 : bytes;
 }
 
 uint64_t heap_capacity_for(const struct heap *heap, enum memory_kind kind, uint64_t bytes)
@@ -244,7 +245,7 @@ bool heap_is_short(const struct heap *heap, uint64_t bytes)
 bool heap_flush_may_help(const struct heap *heap, enum memory_kind kind, uint64_t bytes)
 {
     uint64_t room = heap->limits.total + heap->idle_large_bytes;
-    if (heap->limits.role != HEAP_DEVICE || bytes <= SMALL_MAX || kind_is(kind, MIGRATES))
+    if (heap->limits.role != HEAP_DEVICE || bytes <= SMALL_MAX || kind_is(kind, UNCOUNTED))
         return true;
     for (const struct cache *cache = heap->caches; cache; cache = cache->next)
         for (const struct chunk *chunk = cache->chunks; chunk; chunk = chunk->hh.next)

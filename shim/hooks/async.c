@@ -2,6 +2,8 @@
 #include "shim/cuda/allocation.h"
 #include "shim/cuda/graph_capture.h"
 #include "shim/cuda/kind_async.h"
+#include "shim/cuda/kind_graph.h"
+#include "shim/cuda/objects.h"
 #include "shim/cuda/release.h"
 #include "shim/cuda/session.h"
 #include "shim/hooks/streams.h"
@@ -13,6 +15,8 @@ static struct allocation ordered_on(CUstream stream, const struct call *call, si
     a.stream = stream;
     if (pool && call->active && !driver_pool_takes_device_memory(pool))
         a.role = HEAP_HOST;
+    if (call->active)
+        driver_pools_note_use();
     /* A captured allocation is a node of the graph, which gets its memory when it is launched. */
     a.unseen = call->active && stream_is_capturing(stream);
     return a;
@@ -22,10 +26,12 @@ static struct allocation ordered_on(CUstream stream, const struct call *call, si
 static CUresult settle(struct allocation *a, CUresult result)
 {
     int device;
-    if (result == CUDA_SUCCESS && a->call->active && contexts_span_devices() &&
-        driver()->cuPointerGetAttribute(&device, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
-                                        *(CUdeviceptr *)a->request.out) == CUDA_SUCCESS &&
-        session_open_device(device))
+    if (result == CUDA_SUCCESS && a->unseen)
+        graph_memory_requested(a->call, request_address(&a->request));
+    else if (result == CUDA_SUCCESS && a->call->active && contexts_span_devices() &&
+             driver()->cuPointerGetAttribute(&device, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+                                             *(CUdeviceptr *)a->request.out) == CUDA_SUCCESS &&
+             session_open_device(device))
         a->device = device;
     return result;
 }
@@ -64,6 +70,8 @@ CUresult cuMemAllocFromPoolAsync_ptsz(CUdeviceptr *address, size_t bytes, CUmemo
 static CUresult free_on(CUstream stream, const struct call *call,
                         __typeof__(cuMemFreeAsync) *forward, CUdeviceptr address)
 {
+    if (call->active && graph_memory_is_in_use() && stream_is_capturing(stream))
+        return forward(address, stream); /* it becomes a node */
     struct release r = release_of(call, DEVICE_POINTER_KINDS, address);
     r.stream = stream;
     r.stream_ordered = true;
@@ -88,14 +96,14 @@ static CUresult found_pool(const struct call *call, const CUmemoryPool *pool,
 {
     if (call->active && result == CUDA_SUCCESS)
         driver_pool_note(*pool,
-                         *type == CU_MEM_ALLOCATION_TYPE_PINNED && location_device(*location) >= 0);
+                         *type == CU_MEM_ALLOCATION_TYPE_PINNED ? location_device(*location) : -1);
     return result;
 }
 
 CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *properties)
 {
     ENTER_HOOK();
-    CUresult result = driver()->cuMemPoolCreate(pool, properties);
+    CUresult result = CREATE(OBJECT_MEMORY_POOL, pool, driver()->cuMemPoolCreate(pool, properties));
     return properties
                ? found_pool(&call, pool, &properties->location, &properties->allocType, result)
                : result;
@@ -119,8 +127,10 @@ CUresult cuMemGetMemPool(CUmemoryPool *pool, CUmemLocation *location, CUmemAlloc
 CUresult cuMemPoolDestroy(CUmemoryPool pool)
 {
     ENTER_HOOK();
+    objects_destroyed(&call, OBJECT_MEMORY_POOL, (uintptr_t)pool);
+    int device = call.active ? driver_pool_forget(pool) : UNKNOWN_POOL;
     CUresult result = driver()->cuMemPoolDestroy(pool);
-    if (call.active && result == CUDA_SUCCESS)
-        driver_pool_note(pool, true);
+    if (result != CUDA_SUCCESS && device != UNKNOWN_POOL)
+        driver_pool_note(pool, device);
     return result;
 }

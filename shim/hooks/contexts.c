@@ -2,27 +2,31 @@
 #include "shim/cuda/context_life.h"
 #include "shim/cuda/eviction.h"
 #include "shim/cuda/gate.h"
+#include "shim/cuda/objects.h"
 #include "shim/cuda/pointers.h"
+#include "shim/cuda/survey.h"
 
-static CUresult opened(const struct call *call, const CUcontext *context, CUdevice device,
-                       bool primary, CUresult result)
+static CUresult opened(const struct creation *creation, const CUcontext *context, bool primary,
+                       CUresult result)
 {
-    if (call->active && result == CUDA_SUCCESS)
-        context_opened(*context, device, primary);
-    return result;
+    if (creation->call->active && result == CUDA_SUCCESS)
+        context_opened(*context, creation->device, primary);
+    return objects_created(creation, context, result);
 }
 
 CUresult cuCtxCreate(CUcontext *context, unsigned flags, CUdevice device)
 {
     ENTER_HOOK();
-    return opened(&call, context, device, false,
+    struct creation creation = objects_before_creating(&call, OBJECT_CONTEXT, device);
+    return opened(&creation, context, false,
                   WITH_RETRY(driver()->cuCtxCreate(context, flags, device)));
 }
 
 CUresult cuCtxCreate_v2(CUcontext *context, unsigned flags, CUdevice device)
 {
     ENTER_HOOK();
-    return opened(&call, context, device, false,
+    struct creation creation = objects_before_creating(&call, OBJECT_CONTEXT, device);
+    return opened(&creation, context, false,
                   WITH_RETRY(driver()->cuCtxCreate_v2(context, flags, device)));
 }
 
@@ -30,8 +34,9 @@ CUresult cuCtxCreate_v3(CUcontext *context, CUexecAffinityParam *affinities, int
                         unsigned flags, CUdevice device)
 {
     ENTER_HOOK();
+    struct creation creation = objects_before_creating(&call, OBJECT_CONTEXT, device);
     return opened(
-        &call, context, device, false,
+        &creation, context, false,
         WITH_RETRY(driver()->cuCtxCreate_v3(context, affinities, affinity_count, flags, device)));
 }
 
@@ -39,14 +44,16 @@ CUresult cuCtxCreate_v4(CUcontext *context, CUctxCreateParams *parameters, unsig
                         CUdevice device)
 {
     ENTER_HOOK();
-    return opened(&call, context, device, false,
+    struct creation creation = objects_before_creating(&call, OBJECT_CONTEXT, device);
+    return opened(&creation, context, false,
                   WITH_RETRY(driver()->cuCtxCreate_v4(context, parameters, flags, device)));
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device)
 {
     ENTER_HOOK();
-    return opened(&call, context, device, true,
+    struct creation creation = {&call, OBJECT_CONTEXT, false, device, -1};
+    return opened(&creation, context, true,
                   WITH_RETRY(driver()->cuDevicePrimaryCtxRetain(context, device)));
 }
 
@@ -156,5 +163,8 @@ CUresult cuCtxEnablePeerAccess(CUcontext peer, unsigned flags)
 CUresult cuCtxSetLimit(CUlimit limit, size_t value)
 {
     ENTER_HOOK();
-    return WITH_RETRY(driver()->cuCtxSetLimit(limit, value));
+    CUresult result = WITH_RETRY(driver()->cuCtxSetLimit(limit, value));
+    if (result == CUDA_SUCCESS && limit == CU_LIMIT_STACK_SIZE && call_has_blocks(&call))
+        survey_note_stack_limit(call_stack(&call));
+    return result;
 }

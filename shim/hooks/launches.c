@@ -1,5 +1,5 @@
-/* Launches and graphs. They mark the run's progress, and they can take memory: for code that is
- * loaded lazily, for a kernel's stack, for a graph's own allocations. */
+/* Launches. They mark the run's progress, and they can take memory: for code that is loaded lazily,
+ * and for a kernel's stack. */
 #include "shim/cuda/eviction.h"
 #include "shim/cuda/gate.h"
 #include "tracker/progress.h"
@@ -62,64 +62,4 @@ CUresult cuLaunchCooperativeKernel_ptsz(CUfunction function, unsigned grid_x, un
     return WITH_RETRY(driver()->cuLaunchCooperativeKernel_ptsz(function, grid_x, grid_y, grid_z,
                                                                block_x, block_y, block_z,
                                                                shared_bytes, stream, parameters));
-}
-
-CUresult cuGraphLaunch(CUgraphExec graph, CUstream stream)
-{
-    ENTER_LAUNCH();
-    return WITH_RETRY(driver()->cuGraphLaunch(graph, stream));
-}
-
-CUresult cuGraphLaunch_ptsz(CUgraphExec graph, CUstream stream)
-{
-    ENTER_LAUNCH();
-    return WITH_RETRY(driver()->cuGraphLaunch_ptsz(graph, stream));
-}
-
-CUresult cuGraphUpload(CUgraphExec graph, CUstream stream)
-{
-    ENTER_HOOK();
-    return WITH_RETRY(driver()->cuGraphUpload(graph, stream));
-}
-
-CUresult cuGraphUpload_ptsz(CUgraphExec graph, CUstream stream)
-{
-    ENTER_HOOK();
-    return WITH_RETRY(driver()->cuGraphUpload_ptsz(graph, stream));
-}
-
-CUresult cuGraphInstantiateWithParams(CUgraphExec *executable, CUgraph graph,
-                                      CUDA_GRAPH_INSTANTIATE_PARAMS *parameters)
-{
-    ENTER_HOOK();
-    return WITH_RETRY(driver()->cuGraphInstantiateWithParams(executable, graph, parameters));
-}
-
-CUresult cuGraphInstantiateWithParams_ptsz(CUgraphExec *executable, CUgraph graph,
-                                           CUDA_GRAPH_INSTANTIATE_PARAMS *parameters)
-{
-    ENTER_HOOK();
-    return WITH_RETRY(driver()->cuGraphInstantiateWithParams_ptsz(executable, graph, parameters));
-}
-
-CUresult cuGraphInstantiate(CUgraphExec *executable, CUgraph graph, CUgraphNode *failed_node,
-                            char *log, size_t log_size)
-{
-    ENTER_HOOK();
-    return WITH_RETRY(driver()->cuGraphInstantiate(executable, graph, failed_node, log, log_size));
-}
-
-CUresult cuGraphInstantiate_v2(CUgraphExec *executable, CUgraph graph, CUgraphNode *failed_node,
-                               char *log, size_t log_size)
-{
-    ENTER_HOOK();
-    return WITH_RETRY(
-        driver()->cuGraphInstantiate_v2(executable, graph, failed_node, log, log_size));
-}
-
-CUresult cuGraphInstantiateWithFlags(CUgraphExec *executable, CUgraph graph,
-                                     unsigned long long flags)
-{
-    ENTER_HOOK();
-    return WITH_RETRY(driver()->cuGraphInstantiateWithFlags(executable, graph, flags));
 }

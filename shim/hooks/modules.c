@@ -5,37 +5,35 @@
 CUresult cuModuleLoad(CUmodule *module, const char *path)
 {
     ENTER_HOOK();
-    return objects_created(&call, OBJECT_MODULE, module,
-                           WITH_RETRY(driver()->cuModuleLoad(module, path)));
+    return CREATE(OBJECT_MODULE, module, WITH_RETRY(driver()->cuModuleLoad(module, path)));
 }
 
 CUresult cuModuleLoadData(CUmodule *module, const void *image)
 {
     ENTER_HOOK();
-    return objects_created(&call, OBJECT_MODULE, module,
-                           WITH_RETRY(driver()->cuModuleLoadData(module, image)));
+    return CREATE(OBJECT_MODULE, module, WITH_RETRY(driver()->cuModuleLoadData(module, image)));
 }
 
 CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned option_count,
                             CUjit_option *options, void **values)
 {
     ENTER_HOOK();
-    return objects_created(
-        &call, OBJECT_MODULE, module,
+    return CREATE(
+        OBJECT_MODULE, module,
         WITH_RETRY(driver()->cuModuleLoadDataEx(module, image, option_count, options, values)));
 }
 
 CUresult cuModuleLoadFatBinary(CUmodule *module, const void *image)
 {
     ENTER_HOOK();
-    return objects_created(&call, OBJECT_MODULE, module,
-                           WITH_RETRY(driver()->cuModuleLoadFatBinary(module, image)));
+    return CREATE(OBJECT_MODULE, module,
+                  WITH_RETRY(driver()->cuModuleLoadFatBinary(module, image)));
 }
 
 CUresult cuModuleUnload(CUmodule module)
 {
     ENTER_HOOK();
-    objects_destroyed(&call, module);
+    objects_destroyed(&call, OBJECT_MODULE, (uintptr_t)module);
     return driver()->cuModuleUnload(module);
 }
 
@@ -57,8 +55,8 @@ CUresult cuLibraryLoadData(CUlibrary *library, const void *image, CUjit_option *
                            void **values, unsigned count)
 {
     ENTER_HOOK();
-    return objects_library_loaded(
-        &call, library,
+    return objects_created(
+        &(struct creation){&call, OBJECT_MODULE, true, -1, -1}, library,
         WITH_RETRY(driver()->cuLibraryLoadData(library, image, jit_options, jit_values, jit_count,
                                                options, values, count)));
 }
@@ -68,8 +66,8 @@ CUresult cuLibraryLoadFromFile(CUlibrary *library, const char *path, CUjit_optio
                                void **values, unsigned count)
 {
     ENTER_HOOK();
-    return objects_library_loaded(
-        &call, library,
+    return objects_created(
+        &(struct creation){&call, OBJECT_MODULE, true, -1, -1}, library,
         WITH_RETRY(driver()->cuLibraryLoadFromFile(library, path, jit_options, jit_values,
                                                    jit_count, options, values, count)));
 }
@@ -77,7 +75,7 @@ CUresult cuLibraryLoadFromFile(CUlibrary *library, const char *path, CUjit_optio
 CUresult cuLibraryUnload(CUlibrary library)
 {
     ENTER_HOOK();
-    objects_destroyed(&call, library);
+    objects_destroyed(&call, OBJECT_MODULE, (uintptr_t)library);
     return driver()->cuLibraryUnload(library);
 }
 

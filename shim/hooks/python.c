@@ -1,6 +1,7 @@
 #include "shim/hooks/python.h"
 
 #include "shim/cuda/incidents.h"
+#include "shim/cuda/kind_virtual.h"
 #include "shim/cuda/why.h"
 #include "shim/hooks/pools.h"
 #include "tracker/stacks/symbols.h"
@@ -10,19 +11,30 @@
 static struct python python;
 static python_object *device_key, *bytes_key, *address_key;
 
-static uint64_t number_in(python_object *keywords, python_object *key)
+/* The names are interned, so they compare by address. */
+static uint64_t keyword(python_object *const *values, python_object *names, python_object *key)
 {
-    python_object *value = keywords ? python.PyDict_GetItem(keywords, key) : NULL;
-    return value ? python.PyLong_AsUnsignedLongLongMask(value) : 0;
+    for (ssize_t at = names ? python.PyTuple_Size(names) : 0; at-- > 0;)
+        if (python.PyTuple_GetItem(names, at) == key)
+            return python.PyLong_AsUnsignedLongLongMask(values[at]);
+    return 0;
 }
 
-static python_object *after_cupy_malloc(python_object *self, python_object *arguments,
-                                        python_object *keywords)
+static python_object *do_nothing(python_object *self, python_object *const *values, ssize_t unnamed,
+                                 python_object *names)
 {
-    (void)self, (void)arguments;
+    (void)self, (void)values, (void)unnamed, (void)names;
+    return python.PyBool_FromLong(true);
+}
+
+static python_object *after_cupy_malloc(python_object *self, python_object *const *values,
+                                        ssize_t unnamed, python_object *names)
+{
+    (void)self;
     ENTER_HOOK();
-    uint64_t address = number_in(keywords, address_key), bytes = number_in(keywords, bytes_key);
-    int device = (int)number_in(keywords, device_key);
+    uint64_t address = keyword(values + unnamed, names, address_key);
+    uint64_t bytes = keyword(values + unnamed, names, bytes_key);
+    int device = (int)keyword(values + unnamed, names, device_key);
     if (tensors_are_tracked(&call) && address)
         framework_allocated(&call, CUPY_POOL, address, bytes, device);
     else if (tensors_are_tracked(&call) && bytes)
@@ -30,31 +42,34 @@ static python_object *after_cupy_malloc(python_object *self, python_object *argu
     return python.PyBool_FromLong(true);
 }
 
-static python_object *before_cupy_free(python_object *self, python_object *arguments,
-                                       python_object *keywords)
+static python_object *before_cupy_free(python_object *self, python_object *const *values,
+                                       ssize_t unnamed, python_object *names)
 {
-    (void)self, (void)arguments;
+    (void)self;
     ENTER_HOOK();
     if (tensors_are_tracked(&call))
-        framework_freed(CUPY_POOL, number_in(keywords, address_key));
+        framework_freed(CUPY_POOL, keyword(values + unnamed, names, address_key));
     return python.PyBool_FromLong(true);
 }
 
-python_object *cupool_python_cupy_hook(int for_malloc)
+python_object *cupool_python_cupy_hook(const char *name)
 {
     static struct python_method methods[] = {
-        {"free_preprocess", before_cupy_free, PYTHON_TAKES_KEYWORDS, NULL},
-        {"malloc_postprocess", after_cupy_malloc, PYTHON_TAKES_KEYWORDS, NULL}};
+        {"free_preprocess", before_cupy_free, PYTHON_FAST_KEYWORDS, NULL},
+        {"malloc_postprocess", after_cupy_malloc, PYTHON_FAST_KEYWORDS, NULL},
+        {"do_nothing", do_nothing, PYTHON_FAST_KEYWORDS, NULL}};
+    struct python_method *method = methods;
     if (!python_bind(&python, symbols_find))
         return NULL;
     if (!session_is_on() || !settings.tracking || !settings.options.tensors)
         return python.PyBool_FromLong(false);
+    while (method->function != do_nothing && strcmp(method->name, name) != 0)
+        method++;
     device_key = python.PyUnicode_InternFromString("device_id");
     bytes_key = python.PyUnicode_InternFromString("mem_size");
     address_key = python.PyUnicode_InternFromString("mem_ptr");
-    return device_key && bytes_key && address_key
-               ? python.PyCFunction_NewEx(&methods[for_malloc != 0], NULL, NULL)
-               : NULL;
+    return device_key && bytes_key && address_key ? python.PyCFunction_NewEx(method, NULL, NULL)
+                                                  : NULL;
 }
 
 struct listing {
@@ -75,6 +90,11 @@ static void list_tensor(const struct tensor *tensor, void *listing)
          (struct live_block){tensor->address, tensor->bytes, tensor->entry.site->id, true});
 }
 
+static void list_mapping(uint64_t address, uint64_t bytes, uint32_t site, void *listing)
+{
+    list(listing, (struct live_block){address, bytes, site, false});
+}
+
 size_t cupool_python_live_blocks(struct live_block *blocks, size_t room)
 {
     struct listing listing = {blocks, 0, room};
@@ -88,6 +108,7 @@ size_t cupool_python_live_blocks(struct live_block *blocks, size_t room)
         if (block->state == BLOCK_LIVE && block->space == SPACE_POINTER)
             list(&listing,
                  (struct live_block){block->address, block->bytes, block->entry.site->id, false});
+    mappings_visit(list_mapping, &listing);
     ledger_unlock();
     return listing.count;
 }

@@ -9,9 +9,9 @@
 
 #pragma GCC visibility push(default)
 
-/* With the GIL: a function for CuPy's malloc_postprocess, or else for its free_preprocess. False,
- * as a Python object, if tensors are not tracked. */
-python_object *cupool_python_cupy_hook(int for_malloc);
+/* With the GIL: a function for that method of CuPy's MemoryHook. False, as a Python object,
+ * if tensors are not tracked. */
+python_object *cupool_python_cupy_hook(const char *name);
 
 struct live_block {
     uint64_t address, bytes, site, is_tensor;

@@ -7,16 +7,14 @@
 CUresult cuStreamCreate(CUstream *stream, unsigned flags)
 {
     ENTER_HOOK();
-    return objects_created(&call, OBJECT_STREAM, stream,
-                           WITH_RETRY(driver()->cuStreamCreate(stream, flags)));
+    return CREATE(OBJECT_STREAM, stream, WITH_RETRY(driver()->cuStreamCreate(stream, flags)));
 }
 
 CUresult cuStreamCreateWithPriority(CUstream *stream, unsigned flags, int priority)
 {
     ENTER_HOOK();
-    return objects_created(
-        &call, OBJECT_STREAM, stream,
-        WITH_RETRY(driver()->cuStreamCreateWithPriority(stream, flags, priority)));
+    return CREATE(OBJECT_STREAM, stream,
+                  WITH_RETRY(driver()->cuStreamCreateWithPriority(stream, flags, priority)));
 }
 
 /* For a call that ends the stream's capture if it succeeds, as destroying the stream does. */
@@ -33,41 +31,41 @@ static CUresult end_on_success(const struct call *call, CUresult (*forward)(CUst
 CUresult cuStreamDestroy(CUstream stream)
 {
     ENTER_HOOK();
-    objects_destroyed(&call, stream);
+    objects_destroyed(&call, OBJECT_STREAM, (uintptr_t)stream);
     return end_on_success(&call, driver()->cuStreamDestroy, stream);
 }
 
 CUresult cuStreamDestroy_v2(CUstream stream)
 {
     ENTER_HOOK();
-    objects_destroyed(&call, stream);
+    objects_destroyed(&call, OBJECT_STREAM, (uintptr_t)stream);
     return end_on_success(&call, driver()->cuStreamDestroy_v2, stream);
 }
 
 CUresult cuEventCreate(CUevent *event, unsigned flags)
 {
     ENTER_HOOK();
-    return objects_created(&call, OBJECT_EVENT, event,
-                           WITH_RETRY(driver()->cuEventCreate(event, flags)));
+    return CREATE(OBJECT_EVENT, event, WITH_RETRY(driver()->cuEventCreate(event, flags)));
 }
 
 CUresult cuEventDestroy(CUevent event)
 {
     ENTER_HOOK();
-    objects_destroyed(&call, event);
+    objects_destroyed(&call, OBJECT_EVENT, (uintptr_t)event);
     return driver()->cuEventDestroy(event);
 }
 
 CUresult cuEventDestroy_v2(CUevent event)
 {
     ENTER_HOOK();
-    objects_destroyed(&call, event);
+    objects_destroyed(&call, OBJECT_EVENT, (uintptr_t)event);
     return driver()->cuEventDestroy_v2(event);
 }
 
-#define BEGIN_CAPTURE(stream, driver_call)                                                         \
+#define BEGIN_CAPTURE(stream, driver_call) BEGIN_CAPTURE_INTO(NULL, stream, driver_call)
+#define BEGIN_CAPTURE_INTO(graph, stream, driver_call)                                             \
     (graph_capture_before_begin(&call, stream),                                                    \
-     graph_capture_after_begin(&call, stream, driver_call))
+     graph_capture_after_begin(&call, stream, graph, driver_call))
 
 CUresult cuStreamBeginCapture(CUstream stream)
 {
@@ -98,8 +96,9 @@ CUresult cuStreamBeginCaptureToGraph(CUstream stream, CUgraph graph,
                                      size_t count, CUstreamCaptureMode mode)
 {
     ENTER_HOOK();
-    return BEGIN_CAPTURE(stream, driver()->cuStreamBeginCaptureToGraph(stream, graph, dependencies,
-                                                                       edges, count, mode));
+    return BEGIN_CAPTURE_INTO(
+        graph, stream,
+        driver()->cuStreamBeginCaptureToGraph(stream, graph, dependencies, edges, count, mode));
 }
 
 CUresult cuStreamBeginCaptureToGraph_ptsz(CUstream stream, CUgraph graph,
@@ -108,16 +107,18 @@ CUresult cuStreamBeginCaptureToGraph_ptsz(CUstream stream, CUgraph graph,
                                           CUstreamCaptureMode mode)
 {
     ENTER_HOOK();
-    return BEGIN_CAPTURE(per_thread(stream), driver()->cuStreamBeginCaptureToGraph_ptsz(
-                                                 stream, graph, dependencies, edges, count, mode));
+    return BEGIN_CAPTURE_INTO(graph, per_thread(stream),
+                              driver()->cuStreamBeginCaptureToGraph_ptsz(
+                                  stream, graph, dependencies, edges, count, mode));
 }
 
 CUresult cuStreamBeginRecaptureToGraph(CUstream stream, CUstreamCaptureMode mode, CUgraph graph,
                                        CUgraphRecaptureCallback callback, void *data)
 {
     ENTER_HOOK();
-    return BEGIN_CAPTURE(
-        stream, driver()->cuStreamBeginRecaptureToGraph(stream, mode, graph, callback, data));
+    return BEGIN_CAPTURE_INTO(
+        graph, stream,
+        driver()->cuStreamBeginRecaptureToGraph(stream, mode, graph, callback, data));
 }
 
 CUresult cuStreamBeginRecaptureToGraph_ptsz(CUstream stream, CUstreamCaptureMode mode,
@@ -125,8 +126,9 @@ CUresult cuStreamBeginRecaptureToGraph_ptsz(CUstream stream, CUstreamCaptureMode
                                             void *data)
 {
     ENTER_HOOK();
-    return BEGIN_CAPTURE(per_thread(stream), driver()->cuStreamBeginRecaptureToGraph_ptsz(
-                                                 stream, mode, graph, callback, data));
+    return BEGIN_CAPTURE_INTO(
+        graph, per_thread(stream),
+        driver()->cuStreamBeginRecaptureToGraph_ptsz(stream, mode, graph, callback, data));
 }
 
 CUresult cuStreamBeginCaptureToCig(CUstream stream, CUstreamCigCaptureParams *parameters)
@@ -160,6 +162,8 @@ static CUresult end_capture(const struct call *call, __typeof__(cuStreamEndCaptu
 {
     struct graph_capture *capture = call->active ? graph_capture_before_end(stream) : NULL;
     CUresult result = forward(stream, graph);
+    if (capture && graph_capture_makes_its_graph(capture))
+        objects_created(&(struct creation){call, OBJECT_GRAPH, false, -1, -1}, graph, result);
     if (capture)
         graph_capture_after_end(capture, result == CUDA_SUCCESS || !stream_is_capturing(stream));
     return result;

@@ -8,8 +8,8 @@ bool python_bind(struct python *python, void *(*find)(const char *name))
 {
 #define BIND(name) (python->name = find(#name))
     return BIND(Py_IsInitialized) && BIND(PyGILState_Ensure) && BIND(PyGILState_Release) &&
-           BIND(PyRun_StringFlags) && BIND(PyDict_New) && BIND(PyDict_GetItem) &&
-           BIND(PyDict_SetItemString) && BIND(PyUnicode_DecodeFSDefault) &&
+           BIND(PyRun_StringFlags) && BIND(PyDict_New) && BIND(PyTuple_Size) &&
+           BIND(PyTuple_GetItem) && BIND(PyDict_SetItemString) && BIND(PyUnicode_DecodeFSDefault) &&
            BIND(PyUnicode_InternFromString) && BIND(PyLong_AsUnsignedLongLongMask) &&
            BIND(PyBool_FromLong) && BIND(PyCFunction_NewEx) && BIND(PyErr_Clear) && BIND(Py_DecRef);
 }

@@ -3,18 +3,19 @@
 #pragma once
 
 #include <stdbool.h>
+#include <sys/types.h>
 
 typedef struct python_object python_object;
 
 struct python_method {
     const char *name;
-    python_object *(*function)(python_object *self, python_object *arguments,
-                               python_object *keywords);
+    python_object *(*function)(python_object *self, python_object *const *values, ssize_t unnamed,
+                               python_object *names);
     int flags;
     const char *help;
 };
 
-#define PYTHON_TAKES_KEYWORDS 3
+#define PYTHON_FAST_KEYWORDS 0x82 /* METH_FASTCALL | METH_KEYWORDS */
 
 struct python {
     int (*Py_IsInitialized)(void);
@@ -23,7 +24,8 @@ struct python {
     python_object *(*PyRun_StringFlags)(const char *code, int start, python_object *globals,
                                         python_object *locals, void *flags);
     python_object *(*PyDict_New)(void);
-    python_object *(*PyDict_GetItem)(python_object *dict, python_object *key);
+    ssize_t (*PyTuple_Size)(python_object *tuple);
+    python_object *(*PyTuple_GetItem)(python_object *tuple, ssize_t index);
     int (*PyDict_SetItemString)(python_object *dict, const char *key, python_object *value);
     python_object *(*PyUnicode_DecodeFSDefault)(const char *text);
     python_object *(*PyUnicode_InternFromString)(const char *text);

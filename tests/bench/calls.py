@@ -55,8 +55,8 @@ def cupool(runner, results):
     micro(runner, results, "cupool", "micro_runtime", *SHARED_WORKLOADS)
     driver("driver", "wait", "warm", "small", "miss", "pinned", "register", preload=False)
     driver("cupool driver", "warm", "small", "miss", "pinned")
-    driver("driver", "launch", "copy", preload=False)
-    driver("cupool driver", "launch", "copy")
+    driver("driver", "launch", "copy", "event", preload=False)
+    driver("cupool driver", "launch", "copy", "event")
     driver("cupool pool", "warm", "small", MODE="pool")
     driver("cupool driver", "register", MAX_CACHED_REGISTERED="64M")
 

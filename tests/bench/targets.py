@@ -65,6 +65,7 @@ def against_the_driver(results):
         ("copy_on_device", "a small copy on the device", 1.03),
     ):
         yield Target(f"{title}: time against bare", ours(figure) / bare(figure), "at most", limit)
+    yield Target("creating an event", ours("event"), "under", 1, " us")
     what = "1,000,000 live and 100,000 callsites: time against 10,000 live"
     yield Target(what, ours("scale.many") / ours("scale.few"), "at most", 2)
     added = ours("scale.block_bytes") - bare("scale.block_bytes")

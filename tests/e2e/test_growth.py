@@ -3,6 +3,7 @@
 from collections import Counter
 
 import pytest
+from harness import cupool
 
 
 def tally(sim, seeds):
@@ -18,7 +19,7 @@ def tally(sim, seeds):
     return runs, wrong
 
 
-@pytest.mark.parametrize("count", [45, pytest.param(1000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("count", [48, pytest.param(1000, marks=pytest.mark.slow)])
 def test_no_leak_is_missed_and_false_alarms_are_rare(sim, count):
     runs, wrong = tally(sim, range(count))
     healthy = sum(number for shape, number in runs.items() if not shape.startswith("leak"))
@@ -40,5 +41,19 @@ def test_smaller_growth_is_mentioned(sim):
 
 
 def test_a_pile_up_is_mentioned(sim):
-    run = sim.run("patterns", "run", 28, LEAK_EXIT_CODE=23)
+    run = sim.run("patterns", "run", 29, LEAK_EXIT_CODE=23)
     assert (run.stdout, "piles up" in run.stderr) == ("pile-up\n", True)
+
+
+def test_a_climb_with_no_work_in_it_is_owned_up_to(sim):
+    run = sim.run("patterns", "run", 24, LEAK_EXIT_CODE=23)
+    assert (run.stdout, "was loaded last" in run.stderr) == ("loading and no more\n", True)
+
+
+def test_diff_shows_growth_and_peak_that_left_nothing_unfreed(sim):
+    clean, growing = (sim.run("patterns", "run", seed).captures[0] for seed in (9, 0))
+    done = cupool("diff", "--leak-exit-code=5", clean, growing)
+    assert done.returncode == 5
+    assert "growth 0 B -> " in done.stdout
+    assert "peak " in done.stdout.split("\n\n")[1], done.stdout
+    assert cupool("diff", "--leak-exit-code=5", growing, clean).returncode == 0

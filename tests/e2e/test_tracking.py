@@ -93,7 +93,9 @@ def test_each_device_has_its_sites(sim):
 @pytest.mark.alone
 def test_kept_streams_are_not_a_clean_run(driver):
     run = driver.run("leaks", "streams")
-    live = {name: counts["live"] for name, counts in run.capture["objects"].items()}
+    live = {
+        name: counts["live"] for name, counts in run.capture["objects"].items() if counts["live"]
+    }
     assert live == {"contexts": 1, "streams": 2000, "events": 1, "modules": 2}
     assert run.capture["devices"][0]["unexplained_growth_bytes"] > MiB
     assert "2,000 streams" in run.stderr

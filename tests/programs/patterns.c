@@ -163,6 +163,15 @@ static void rising_batches(void)
     climb(8, (size_t)(step + 1) * (leak_bytes / (size_t)steps / 8 + 1), 0);
 }
 
+/* As in `out = model(batch)`, where each result lives until the next is there. */
+static void rising_batches_with_a_result(void)
+{
+    size_t bytes = (size_t)(step + 1) * (leak_bytes / (size_t)steps + 1);
+    CUdeviceptr activations = other_line(4 * bytes);
+    by_copying();
+    MUST(cuMemFree(activations));
+}
+
 static void pile_up(void)
 {
     static int period;
@@ -199,6 +208,7 @@ static void run(void)
         {"rising batches", rising_batches},
         {"pile-up", pile_up},
         {"trickle", trickle},
+        {"rising batches with a result", rising_batches_with_a_result},
     };
     seed = (unsigned)strtoul(scenario_arguments[0], NULL, 10);
     size_t shape = seed % (sizeof shapes / sizeof *shapes);

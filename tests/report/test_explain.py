@@ -127,17 +127,26 @@ def test_seeing_nothing_is_said():
 
 def test_a_slow_first_call_does_not_swell_the_time_saved():
     capture = Capture()
-    capture.site(MAIN, allocs=1001, hits=1000, driver_allocs=1, driver_alloc_ns=10**8)
-    capture.site(MAIN, allocs=2, driver_allocs=2, driver_alloc_ns=10**8, fastest_alloc_ns=40_000)
-    capture.site(MAIN, size=64, driver_allocs=1, driver_alloc_ns=2000)
-    assert capture.json()["totals"]["saved_ns"] == 1000 * 40_000
+    large = {"size": 16 * MiB, "driver_alloc_ns": 10**8}
+    capture.site(MAIN, allocs=1001, hits=1000, driver_allocs=1, **large)
+    assert capture.json()["totals"]["saved_ns"] == 0
+    assert "sav" not in capture.explain().stderr
+    capture.site(MAIN, allocs=2, driver_allocs=2, fastest_alloc_ns=40_000, **large)
+    assert capture.json()["totals"]["saved_ns"] == 1000 * 60_000
+
+
+@pytest.mark.parametrize("size", [1024, 1024 * MiB])
+def test_no_time_saved_is_given_where_a_call_costs_anything(size):
+    capture = Capture()
+    capture.site(MAIN, allocs=1010, hits=1000, size=size, driver_allocs=10, driver_alloc_ns=10**6)
+    assert "sav" not in capture.explain().stderr
 
 
 def test_time_saved_leaves_out_the_wait_in_frees():
     capture = Capture()
-    times = {"driver_allocs": 1, "driver_alloc_ns": 100_000, "driver_frees": 1}
+    times = {"driver_allocs": 3, "driver_alloc_ns": 600_000, "driver_frees": 1, "size": 2 * MiB}
     capture.site(MAIN, allocs=10_001, hits=10_000, driver_free_ns=10**9, **times)
-    assert "saving an estimated 1 s" in flat(capture.explain().stderr)
+    assert "saving an estimated 3 s" in flat(capture.explain().stderr)
 
 
 def test_the_pool_says_which_allocations_it_counts():
@@ -239,7 +248,7 @@ def test_saving_keeps_unknown_keys_and_the_suppressions(tmp_path):
     done = capture.explain("--save", path, "--suppress", tmp_path / "rules")
     assert done.returncode == 0
     assert f"cupool report {path}" in done.stderr
-    assert json.loads(path.read_text()) == capture.data | {"suppressions": ["^set$"]}
+    assert json.loads(path.read_text()) == capture.data | {"suppressions": ["^set$"], "sources": []}
     assert json_report(path)["sites"][0]["verdict"] == "suppressed"
 
     again = tmp_path / "again.json"

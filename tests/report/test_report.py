@@ -194,6 +194,18 @@ def test_diff_of_two_builds_follows_lines_that_moved(tmp_path, new_lines, expect
     assert changes(tmp_path, before, after)[0] == expected
 
 
+@pytest.mark.parametrize("told_by", ["what they leak", "their text"])
+def test_diff_names_the_deleted_one_of_three_like_lines(tmp_path, told_by):
+    before, after = Capture(pid=1), Capture(pid=2)
+    for capture, names in (before, "abc"), (after, "bc"):
+        for line, name in enumerate(names, 10):
+            capture.site(at("load", line), live=int(name == "a" or told_by == "their text"))
+            if told_by == "their text":
+                text = {"file": at("load", line)["names"][0]["file"], "line": line, "text": name}
+                capture.data.setdefault("sources", []).append(text)
+    assert changes(tmp_path, before, after)[0] == [(10, -1)]
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [

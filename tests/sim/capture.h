@@ -35,3 +35,6 @@ void capture_drop_stream(struct stream *stream);
 struct graph *graph_new(void);
 struct work *graph_add(struct graph *graph, struct work work);
 void graph_release(void *graph);
+
+/* pools.c */
+CUresult graph_allocate(struct graph *graph, CUdevice device, size_t size, CUdeviceptr *address);

@@ -257,7 +257,7 @@ CUresult cuCtxSetLimit(CUlimit limit, size_t value)
     if (value > settings.memory)
         return CUDA_ERROR_OUT_OF_MEMORY;
     if (limit <= CU_LIMIT_MALLOC_HEAP_SIZE && value > context->limits[limit]) {
-        size_t threads = limit == CU_LIMIT_STACK_SIZE ? 1024 : 1;
+        size_t threads = limit == CU_LIMIT_STACK_SIZE ? MULTIPROCESSORS * 2048 : 1;
         size_t cost = (value - context->limits[limit]) * threads;
         TRY(device_charge(context->device, cost));
         context->cost += cost;

@@ -21,6 +21,7 @@ struct context {
     int holders;            /* places on threads' stacks, and waits in progress */
     int frees_waiting, synchronizing;
     size_t cost, limits[LIMIT_COUNT];
+    unsigned long long numbered_objects[2]; /* textures and surfaces */
     struct peer *peers;
     struct handle *handles;
     struct block *blocks;

@@ -150,6 +150,14 @@ uint64_t cusim_used_bytes(int device)
     return used;
 }
 
+uint64_t cusim_taken_bytes(int device)
+{
+    call_lock();
+    uint64_t taken = settings.memory - device_used(device) - device_free(device);
+    call_unlock();
+    return taken;
+}
+
 int cusim_take_memory(int device, int64_t bytes)
 {
     call_lock();

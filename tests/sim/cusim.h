@@ -19,6 +19,7 @@ uint64_t cusim_used_bytes(int device);
 /* Another process takes memory, or with a negative size returns it. Returns 0, or -1 and does
  * nothing if that much is not free, or was not taken. */
 int cusim_take_memory(int device, int64_t bytes);
+uint64_t cusim_taken_bytes(int device);
 
 /* From the nth call of `name` on (1 is the next; "*" is any function), `count` calls do nothing
  * and return `error`. A negative count never ends, and 0 withdraws the last request. */

@@ -51,6 +51,75 @@ CUresult cuGraphCreate(CUgraph *created, unsigned flags)
     return CUDA_SUCCESS;
 }
 
+/* As on the real driver, a graph with memory nodes cannot be cloned. */
+CUresult cuGraphClone(CUgraph *clone, CUgraph handle)
+{
+    ENTER(NEEDS_DRIVER);
+    const struct graph *graph = handle_find(handle, HANDLE_GRAPH);
+    if (!clone || !graph)
+        return CUDA_ERROR_INVALID_VALUE;
+    for (const struct work *work = graph->work; work; work = work->next)
+        if (work->memory_node.start)
+            return CUDA_ERROR_NOT_SUPPORTED;
+    *clone = (CUgraph)graph_new();
+    for (const struct work *work = graph->work; work; work = work->next)
+        graph_add((struct graph *)*clone, *work);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphAddMemAllocNode(CUgraphNode *node, CUgraph handle, const CUgraphNode *after,
+                                size_t count, CUDA_MEM_ALLOC_NODE_PARAMS *parameters)
+{
+    ENTER(NEEDS_DRIVER);
+    struct graph *graph = handle_find(handle, HANDLE_GRAPH);
+    if (!node || !graph || (count && !after) || !parameters || !parameters->bytesize)
+        return CUDA_ERROR_INVALID_VALUE;
+    TRY(device_check(parameters->poolProps.location.id));
+    TRY(graph_allocate(graph, parameters->poolProps.location.id, parameters->bytesize,
+                       &parameters->dptr));
+    *node = (CUgraphNode)graph->work->prev;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphGetNodes(CUgraph handle, CUgraphNode *nodes, size_t *count)
+{
+    ENTER(NEEDS_DRIVER);
+    const struct graph *graph = handle_find(handle, HANDLE_GRAPH);
+    size_t listed = 0;
+    if (!graph || !count)
+        return CUDA_ERROR_INVALID_VALUE;
+    for (struct work *work = graph->work; nodes && work && listed < *count; work = work->next)
+        nodes[listed++] = (CUgraphNode)work;
+    *count = nodes ? listed : graph->length;
+    return CUDA_SUCCESS;
+}
+
+/* Every other node passes for a kernel. */
+CUresult cuGraphNodeGetType(CUgraphNode node, CUgraphNodeType *type)
+{
+    ENTER(NEEDS_DRIVER);
+    struct range memory = ((const struct work *)node)->memory_node;
+    *type = memory.size    ? CU_GRAPH_NODE_TYPE_MEM_ALLOC
+            : memory.start ? CU_GRAPH_NODE_TYPE_MEM_FREE
+                           : CU_GRAPH_NODE_TYPE_KERNEL;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphMemAllocNodeGetParams(CUgraphNode node, CUDA_MEM_ALLOC_NODE_PARAMS *parameters)
+{
+    ENTER(NEEDS_DRIVER);
+    struct range memory = ((const struct work *)node)->memory_node;
+    *parameters = (CUDA_MEM_ALLOC_NODE_PARAMS){.bytesize = memory.size, .dptr = memory.start};
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphMemFreeNodeGetParams(CUgraphNode node, CUdeviceptr *address)
+{
+    ENTER(NEEDS_DRIVER);
+    *address = ((const struct work *)node)->memory_node.start;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuGraphDestroy(CUgraph graph)
 {
     ENTER(NEEDS_DRIVER);

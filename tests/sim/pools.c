@@ -191,6 +191,43 @@ CUresult cuMemPoolGetAttribute(CUmemoryPool handle, CUmemPool_attribute attribut
     return CUDA_SUCCESS;
 }
 
+/* A graph's memory is taken as its node is added, and not at a launch. */
+static struct pool *graph_pool(CUdevice device)
+{
+    static struct pool *of_device[MAX_DEVICES];
+    if (!of_device[device])
+        (of_device[device] = new_pool(device))->release_threshold = UINT64_MAX;
+    return of_device[device];
+}
+
+CUresult graph_allocate(struct graph *graph, CUdevice device, size_t size, CUdeviceptr *address)
+{
+    struct block *block;
+    TRY(block_allocate(&graph_pool(device)->arena, NULL, KIND_ASYNC, size, &block));
+    *address = block->range.start;
+    graph_add(graph, (struct work){.memory_node = {*address, size}});
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attribute, void *value)
+{
+    ENTER(NEEDS_DRIVER);
+    TRY(value ? device_check(device) : CUDA_ERROR_INVALID_VALUE);
+    if (attribute != CU_GRAPH_MEM_ATTR_RESERVED_MEM_CURRENT)
+        return CUDA_ERROR_NOT_SUPPORTED;
+    *(cuuint64_t *)value = graph_pool(device)->arena.reserved;
+    return CUDA_SUCCESS;
+}
+
+/* No pool here can be shared. */
+CUresult cuMemPoolImportPointer(CUdeviceptr *address, CUmemoryPool pool,
+                                CUmemPoolPtrExportData *data)
+{
+    ENTER(NEEDS_DRIVER);
+    (void)address, (void)pool, (void)data;
+    return CUDA_ERROR_INVALID_VALUE;
+}
+
 /* Without a pool, from that of the stream's device. */
 static CUresult allocate(CUdeviceptr *address, size_t size, CUmemoryPool from, CUstream handle)
 {
@@ -204,6 +241,8 @@ static CUresult allocate(CUdeviceptr *address, size_t size, CUmemoryPool from, C
     struct pool *pool = chosen_pool(stream->context->device);
     if (from)
         TRY(pool_find(from, &pool));
+    if (size && stream->capture)
+        return graph_allocate(stream->capture->graph, stream->context->device, size, address);
     if (size && pool->is_on_host)
         TRY(block_map_host(KIND_ASYNC, size, 0, &block));
     else if (size)
@@ -261,8 +300,10 @@ static CUresult free_in_order(CUdeviceptr address, CUstream handle)
     if (stream->capture && stream->capture->is_invalidated)
         return CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
     block->is_dying = true;
-    return stream_submit(
-        stream, (struct work){.run = run_free, .is_cleanup = true, .block = block_name(block)});
+    return stream_submit(stream, (struct work){.run = run_free,
+                                               .is_cleanup = true,
+                                               .memory_node = {address, 0},
+                                               .block = block_name(block)});
 }
 
 CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream)

@@ -31,9 +31,10 @@ struct work {
     CUresult (*run)(const struct work *work, struct context *context);
     uint64_t duration;
     bool (*ends_early)(const struct work *work, struct context *context); /* polled */
-    bool is_on_host; /* it is the program's code, for the callback thread */
-    bool is_cleanup; /* it runs in a failed context too, and only once for a graph */
-    void *staging;   /* freed with it */
+    bool is_on_host;          /* it is the program's code, for the callback thread */
+    bool is_cleanup;          /* it runs in a failed context too, and only once for a graph */
+    struct range memory_node; /* of a graph: what it allocates; with no size, what it frees */
+    void *staging;            /* freed with it */
     union {
         struct copy copy;
         struct {

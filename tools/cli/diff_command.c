@@ -5,9 +5,10 @@
 
 static const char help[] =
     "usage: cupool diff [OPTION...] BEFORE AFTER\n\n"
-    "Shows the source lines whose unfreed memory changed, between two moments of one process or\n"
-    "between runs of two builds. Each side is a capture, or a folder of them.\n\n"
-    "  --format FORMAT      text (the default) or json\n" COMMON_HELP;
+    "Shows the source lines whose unfreed memory, growth or peak changed, between two moments of\n"
+    "one process or between runs of two builds. Each side is a capture, or a folder of them.\n\n"
+    "  --format FORMAT      text (the default) or json\n"
+    "  --leak-exit-code N   the status if AFTER leaks or grows by more than BEFORE\n" COMMON_HELP;
 
 static bool write_diff(const struct diff *diff, const struct common_settings *settings, FILE *out)
 {
@@ -35,6 +36,7 @@ int diff_command(int argc, char **argv)
     if (out) {
         struct diff diff = diff_reports(before, after);
         status = close_output(out, settings.output, write_diff(&diff, &settings, out));
+        status = status == 0 && diff.is_worse ? settings.leak_exit_code : status;
     }
     report_free(before);
     report_free(after);

@@ -57,7 +57,7 @@ static int print(const struct report *report, const struct settings *settings)
     signal(SIGPIPE, SIG_IGN); /* the verdict matters even if nobody reads */
     text_send(&text, STDERR_FILENO);
     return settings->build.event < 0 &&
-           (report->verdicts[VERDICT_LEAKED].sites || report->growing_sites);
+           (report->verdicts[VERDICT_LEAKED].sites || report_has_finding(report));
 }
 
 static int explain(const struct settings *settings)

@@ -17,6 +17,7 @@ static const char help[] =
     "source line.\n\n"
     "  --format FORMAT      text (the default), json, html, pprof, folded or csv\n"
     "  --sort ORDER         one list, by leaked, growth, peak, calls or time\n"
+    "  --leak-exit-code N   the status if a process grew, or ran to its end and leaked\n"
     "  --stacks             full stacks, with common frames shown once\n"
     "  --watch              follow a running job, until all its processes have "
     "exited\n" COMMON_HELP;
@@ -80,6 +81,11 @@ static int show(const struct report *report, const struct settings *settings)
     return out ? close_output(out, path, write_view(report, settings, out)) : STATUS_FAILED;
 }
 
+static int final_status(int status, const struct report *report, const struct settings *settings)
+{
+    return status == 0 && report_has_finding(report) ? settings->common.leak_exit_code : status;
+}
+
 /* Changes when any capture is replaced; 0 while one is missing, or there are none. */
 static uint64_t fingerprint(const struct path_list *captures)
 {
@@ -104,6 +110,7 @@ static int refresh(const struct path_list *captures, const struct settings *sett
     }
     int status = show(report, settings);
     bool running = status == 0 && !report->complete;
+    status = final_status(status, report, settings);
     report_free(report);
     return running ? -1 : status;
 }
@@ -153,7 +160,7 @@ int report_command(int argc, char **argv)
         return watch(argv + optind, (size_t)(argc - optind), &settings);
     struct report *report =
         load_inputs(argv + optind, (size_t)(argc - optind), &settings.common.load);
-    status = show(report, &settings);
+    status = final_status(show(report, &settings), report, &settings);
     report_free(report);
     return status;
 }

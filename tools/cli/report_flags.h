@@ -21,7 +21,8 @@ struct common_settings {
     struct load_options load;
     int format;         /* enum format */
     const char *output; /* NULL for standard output */
-    size_t top;         /* 0 if not given */
+    int leak_exit_code;
+    size_t top; /* 0 if not given */
 };
 
 // clang-format off
@@ -32,24 +33,23 @@ struct common_settings {
     {"match", parse_text, &(common).load.build.selection.match, 0},                                \
     {"top", parse_top, &(common).top, 0},                                                          \
     {"suppress", parse_text, &(common).load.suppress, 0},                                          \
+    {"leak-exit-code", parse_exit_code, &(common).leak_exit_code, 0},                              \
     {"debug-dir", parse_folder, &(common).load.build.debug_folder, 0}
 // clang-format on
 
 #define KIND_WORD(id, name, ...) " " #name
-
+// clang-format off
 #define COMMON_HELP                                                                                \
     "  -o, --output FILE    write there, not to standard output\n"                                 \
-    "  --kind KIND,...      only some of:" MEMORY_KINDS(                                           \
-        KIND_WORD) "\n"                                                                            \
-                   "  --device N           only that device\n"                                     \
-                   "  --match PATTERN      only sites with such a function, file or module in "    \
-                   "their stack;\n"                                                                \
-                   "                       a substring, with * for anything and ^ and $ for the "  \
-                   "ends\n"                                                                        \
-                   "  --top N              at most N entries in each list\n"                       \
-                   "  --suppress FILE      a file of leak:PATTERN lines, beside those saved in "   \
-                   "the capture\n"                                                                 \
-                   "  --debug-dir FOLDER   look there for debug files, before /usr/lib/debug\n"
+    "  --kind KIND,...      only some of these:\n"                                                 \
+    "                      " MEMORY_KINDS(KIND_WORD) "\n"                                          \
+    "  --device N           only that device\n"                                                    \
+    "  --match PATTERN      only sites with such a function, file or module in their stack;\n"     \
+    "                       a substring, with * for anything and ^ and $ for the ends\n"           \
+    "  --top N              at most N entries in each list\n"                                      \
+    "  --suppress FILE      a file of leak:PATTERN lines, beside those saved in the capture\n"     \
+    "  --debug-dir FOLDER   look there for debug files, before /usr/lib/debug\n"
+// clang-format on
 
 /* NULL, after a message, if it cannot be written or holds a capture. */
 FILE *open_output(const char *path);

@@ -46,14 +46,14 @@ def track(cupy: ModuleType) -> None:
     if make_function is None:  # the program has dropped the preload
         return
     make_function.restype = ctypes.py_object
-    if not make_function(True):
+    functions = {
+        name: make_function(name.encode())
+        for name in dir(cupy.cuda.MemoryHook)
+        if name.endswith(("_preprocess", "_postprocess"))
+    }
+    if not all(functions.values()):
         return
-    # dict takes any keywords, and is far quicker than a method that does nothing.
-    methods = dict.fromkeys(
-        ("alloc_preprocess", "alloc_postprocess", "malloc_preprocess", "free_postprocess"), dict
-    )
-    functions = {"malloc_postprocess": make_function(True), "free_preprocess": make_function(False)}
-    hook = type("Hook", (cupy.cuda.MemoryHook,), {"name": "cupool", **methods, **functions})()
+    hook = type("Hook", (cupy.cuda.MemoryHook,), {"name": "cupool", **functions})()
 
     def install() -> None:
         cupy.cuda.memory_hook.get_memory_hooks()[hook.name] = hook

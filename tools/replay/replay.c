@@ -194,7 +194,7 @@ static bool replay_row(struct replay *replay, const struct trace_row *row)
     /* RMM logs requests for no bytes, and their frees, at a null pointer. */
     bool empty = row->size == 0 && (row->action == TRACE_ALLOCATE || row->pointer == 0);
     if (row->action == TRACE_FAILURE || empty ||
-        (!pooled && kind_is(row->kind, ON_HOST | MIGRATES)))
+        (!pooled && kind_is(row->kind, ON_HOST | UNCOUNTED)))
         return true;
 
     if (row->action == TRACE_FREE && late_frees_settle(&replay->late_frees, row)) {

@@ -5,8 +5,9 @@
 
 const char *const verdict_names[] = {"leaked",     "growing", "library", "held",
                                      "suppressed", "freed",   NULL};
-const char *const part_names[] = {"tensors", "unused", "unseen", "libraries",
-                                  "blocks",  "cache",  "rest",   NULL};
+const char *const part_names[] = {
+    "tensors",     "unused", "unseen",   "libraries",       "blocks", "cache", "spare_async",
+    "spare_graph", "stacks", "contexts", "other_processes", "rest",   NULL};
 const char *const figure_keys[] = {SITE_FIELDS(FIELD_KEY) DERIVED_FIELDS(FIELD_KEY) NULL};
 
 #define EVENT_WORDS(id, name, ...) {__VA_ARGS__},
@@ -26,6 +27,25 @@ void report_add_notice(struct report *report, const char *notice)
             return;
     if (report->notice_count < MAX_NOTICES)
         *APPEND(report->arena, report->notices, report->notice_count) = notice;
+}
+
+bool report_has_finding(const struct report *report)
+{
+    for (size_t i = 0; i < report->process_count; i++)
+        if (report->processes[i].has_finding)
+            return true;
+    return false;
+}
+
+uint64_t objects_cost(const struct site *line)
+{
+    const struct site_figures *figures = &line->figures;
+    uint64_t left = figures->leaked_blocks ? figures->leaked_blocks : figures->growth_bytes;
+    return left >= figures->allocs
+               ? figures->bytes
+               : (uint64_t)((double)figures->bytes * (double)left /
+                            (double)(left > figures->peak_bytes ? left
+                                                                : figures->peak_bytes + !left));
 }
 
 bool site_is_alarm(const struct site *site)

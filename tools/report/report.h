@@ -78,7 +78,7 @@ struct histogram {
     FIELD(saved_ns)                          /* by the cache: an estimate */                       \
     FIELD(growth_bytes) FIELD(growth_steps)  /* a growing site's level, and the highs before it */ \
     FIELD(growth_per_minute) FIELD(growth_per_step)                                                \
-    FIELD(slight_growth_bytes) FIELD(pile_up_bytes) /* neither is an alarm */
+    FIELD(slight_growth_bytes) FIELD(pile_up_bytes) FIELD(loading_bytes) /* none is an alarm */
 
 struct site_figures { SITE_FIELDS(FIELD_MEMBER) DERIVED_FIELDS(FIELD_MEMBER) };
 
@@ -101,13 +101,19 @@ struct keepers {
     size_t count;
 };
 
+#define NO_OBJECT (-1)
+
 struct site {
     uint64_t id; /* as in the trace; the first one's, if several were merged */
     enum memory_kind kind;
     int device;        /* -1 if several were merged */
     const char *pool;  /* that its blocks lie in, which makes them tensors; or NULL */
     const char *backs; /* the pool that carves its blocks; or NULL */
-    bool unseen;       /* that pool told of no tensor */
+    /* An enum object_type if it makes objects. Its "bytes" then count them, but for `bytes` itself,
+     * which is what they were seen to cost. */
+    int object;
+    const char *source; /* the text of its line; or NULL */
+    bool unseen;        /* that pool told of no tensor */
     struct keepers keepers;
     enum verdict verdict;
     bool growing;
@@ -143,6 +149,7 @@ struct process {
     bool stands_out; /* it leaks or peaks at far more than the others */
     struct totals totals;
     uint64_t user_leaked_bytes, growth_bytes;
+    bool has_finding; /* it grew, or it ran to its end and leaked */
     struct timeline timeline;
     struct device *devices;
     size_t device_count;
@@ -176,6 +183,11 @@ enum part_type {
     PART_LIBRARIES,
     PART_BLOCKS,
     PART_CACHE,
+    PART_SPARE_ASYNC,
+    PART_SPARE_GRAPH,
+    PART_STACKS,
+    PART_CONTEXTS,
+    PART_OTHER_PROCESSES,
     PART_REST
 };
 
@@ -226,6 +238,10 @@ struct report {
     size_t pool_block_count;
     uint64_t pool_bytes;            /* unfreed, of those */
     struct site_figures of_tensors; /* summed, before any filter */
+    struct site *object_lines;      /* one for each line and type, worst first; --match applies */
+    size_t object_line_count;
+    const char
+        *object_findings; /* "2,000 events, 4 contexts", at the lines that are alarms; or "" */
     struct device_account **accounts;
     size_t account_count;
 
@@ -250,6 +266,10 @@ void report_free(struct report *report);
 
 /* Adds an interned sentence, unless the report has it or has too many. */
 void report_add_notice(struct report *report, const char *notice);
+
+bool report_has_finding(const struct report *report);
+/* What its undestroyed objects take of the device, as far as that was measured; else 0. */
+uint64_t objects_cost(const struct site *line);
 
 /* Whether the site counts against the user's code: it leaked or grew. */
 bool site_is_alarm(const struct site *site);

@@ -40,6 +40,7 @@ int main(int argc, char **argv)
         {"some_large", some_large}, {"threads", eight_threads}, {"miss", misses},
         {"wait", idle_wait},        {"pinned", pinned_block},   {"register", registered_range},
         {"scale", many_blocks},     {"launch", launches},       {"copy", small_copies},
+        {"event", events},
     };
     CUdevice device;
     check(cuInit(0));

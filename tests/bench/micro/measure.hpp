@@ -40,6 +40,7 @@ void pinned_block();
 void registered_range();
 void launches();
 void small_copies();
+void events();
 
 inline void trim_cupool()
 {

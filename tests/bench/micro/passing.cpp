@@ -41,6 +41,21 @@ void launches()
     });
 }
 
+// Creating alone: the events are destroyed afterwards.
+void events()
+{
+    std::vector<CUevent> made(1000);
+    for (int repeat = -1; repeat < REPEATS; repeat++) {
+        const double start = now_us();
+        for (CUevent &event : made)
+            check(cuEventCreate(&event, CU_EVENT_DISABLE_TIMING));
+        if (repeat >= 0)
+            emit("event", (now_us() - start) / double(made.size()));
+        for (CUevent event : made)
+            check(cuEventDestroy(event));
+    }
+}
+
 // Among 1,000 live blocks, since each end of a copy is looked up.
 void small_copies()
 {

@@ -76,7 +76,9 @@ void graphs(void)
     OK(cuGraphExecDestroy(executable));
     sem_post(&release);
     OK(cuStreamSynchronize(stream));
-    EXPECT(word_at(errors) == 15 && cusim_used_bytes(0) == used);
+    cuuint64_t kept;
+    OK(cuDeviceGetGraphMemAttribute(0, CU_GRAPH_MEM_ATTR_RESERVED_MEM_CURRENT, &kept));
+    EXPECT(word_at(errors) == 15 && kept && cusim_used_bytes(0) == used + kept);
 }
 
 static void *synchronize(void *unused)

@@ -25,6 +25,7 @@ static const struct step {
     {step_module, 4},        {step_library, 3},       {step_graph, 4},
     {step_lookup, 1},        {step_memset, 20},       {step_driver_pool, 2},
     {step_green_context, 2}, {step_checkpoint, 1},    {step_while_a_kernel_waits, 10},
+    {step_textures, 1},      {step_import, 1},
 };
 
 bool observe(const char *call, CUresult result)

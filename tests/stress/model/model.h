@@ -96,5 +96,7 @@ void step_stream_and_event(void);
 void step_module(void);
 void step_library(void);
 void step_graph(void);
+void step_textures(void);
+void step_import(void);
 void step_lookup(void);
 void step_driver_pool(void);

@@ -87,7 +87,32 @@ void step_graph(void)
         MUST(cuStreamSynchronize(stream));
         MUST(cuGraphExecDestroy(executable));
     }
+    CUgraph clone;
+    OBSERVE(cuGraphAddMemAllocNode(NULL, graph, NULL, 0, NULL));
+    MUST(cuGraphClone(&clone, graph));
+    MUST(cuGraphDestroy(clone));
     MUST(cuGraphDestroy(graph));
+}
+
+void step_textures(void)
+{
+    CUDA_RESOURCE_DESC resource = {0};
+    unsigned long long object;
+    enter_any();
+    if (OBSERVE(cuTexObjectCreate(&object, &resource, &(CUDA_TEXTURE_DESC){0}, NULL)))
+        OBSERVE(cuTexObjectDestroy(object));
+    if (OBSERVE(cuSurfObjectCreate(&object, &resource)))
+        OBSERVE(cuSurfObjectDestroy(object));
+}
+
+/* There is no other process, so each of these fails. */
+void step_import(void)
+{
+    CUdeviceptr address;
+    enter_any();
+    OBSERVE(EITHER(cuIpcOpenMemHandle, cuIpcOpenMemHandle_v2)(&address, (CUipcMemHandle){{0}}, 0));
+    OBSERVE(cuMemPoolImportPointer(&address, NULL, NULL));
+    OBSERVE(cuIpcCloseMemHandle(0));
 }
 
 void step_lookup(void)

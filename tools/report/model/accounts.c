@@ -97,13 +97,32 @@ static void finish(struct draft *draft, struct device_account *account)
     }
 }
 
-static void fill(struct device_account *account, struct arena *arena, const struct capture *capture,
-                 struct table **sites, int event)
+static void add_what_is_no_block(struct draft *draft, const struct device *device,
+                                 struct capture *capture, struct resolver *resolver)
+{
+    const struct device_figures *figures = &device->figures;
+    part_of(draft, PART_SPARE_ASYNC, NULL)->bytes = figures->spare_async_bytes;
+    part_of(draft, PART_SPARE_GRAPH, NULL)->bytes = figures->spare_graph_bytes;
+    part_of(draft, PART_STACKS, NULL)->bytes = figures->stack_bytes;
+    part_of(draft, PART_CONTEXTS, NULL)->bytes = figures->context_bytes;
+    part_of(draft, PART_OTHER_PROCESSES, NULL)->bytes = figures->other_process_bytes;
+    part_of(draft, PART_REST, NULL)->bytes = figures->unexplained_bytes;
+    if (device->stack_limit_set_by && device->stack_limit_set_by < capture->stack_count)
+        add_line(
+            draft, PART_STACKS, NULL,
+            (struct site){.object = NO_OBJECT,
+                          .stack_count = 1,
+                          .stack = resolve_stack(resolver, capture, device->stack_limit_set_by)},
+            figures->stack_bytes);
+}
+
+static void fill(struct device_account *account, struct arena *arena, struct capture *capture,
+                 struct resolver *resolver, struct table **sites, int event)
 {
     struct draft *draft = must_have(calloc(1, sizeof *draft));
     draft->arena = arena;
     part_of(draft, PART_CACHE, NULL)->bytes = account->device.memory.idle_bytes;
-    part_of(draft, PART_REST, NULL)->bytes = account->device.figures.unexplained_bytes;
+    add_what_is_no_block(draft, &account->device, capture, resolver);
     for (const struct captured_holding *each = capture->holdings;
          each < capture->holdings + capture->holding_count; each++) {
         const struct site *site =
@@ -111,7 +130,7 @@ static void fill(struct device_account *account, struct arena *arena, const stru
                 ? NULL
                 : *table_slot(capture->arena, sites, &each->held.site, sizeof each->held.site);
         if (site && site->device == account->device.ordinal &&
-            !kind_is(site->kind, ON_HOST | MIGRATES))
+            !kind_is(site->kind, ON_HOST | UNCOUNTED))
             add_holding(draft, site, each->held);
     }
     subtract_tensors(draft);
@@ -119,7 +138,7 @@ static void fill(struct device_account *account, struct arena *arena, const stru
     free(draft);
 }
 
-void add_accounts(struct report *report, const struct capture *capture,
+void add_accounts(struct report *report, struct capture *capture, struct resolver *resolver,
                   const struct process *process, struct table **sites, int event)
 {
     size_t added = 0;
@@ -134,7 +153,7 @@ void add_accounts(struct report *report, const struct capture *capture,
         struct device_account *account = arena_array(report->arena, 1, sizeof *account);
         *account = (struct device_account){
             .process = process, .device = each->device, .at_out_of_memory = failure};
-        fill(account, report->arena, capture, sites, each->event);
+        fill(account, report->arena, capture, resolver, sites, each->event);
         *APPEND(report->arena, report->accounts, report->account_count) = account;
         if (failure)
             failure->account = account;

@@ -4,9 +4,11 @@
 #include "tools/report/model/growth.h"
 #include "tools/report/model/merge.h"
 #include "tools/report/model/pools.h"
+#include "tools/report/model/savings.h"
 #include "tools/report/model/summary.h"
 #include "tools/report/model/verdicts.h"
 #include "tools/report/symbols/resolver.h"
+#include "tools/report/symbols/sources.h"
 
 #include <assert.h>
 #include <string.h>
@@ -17,7 +19,8 @@ struct builder {
     struct arena *arena;
     struct resolver *resolver;
     size_t capture_count;
-    struct site_set selected, others, pool_blocks;
+    struct site_set selected, others, pool_blocks, objects;
+    uint64_t objects_in_alarms[OBJECT_TYPE_COUNT];
     struct patterns given;
     /* The rules of the latest capture, and for each frame met so far the first that matches it. */
     struct patterns rules;
@@ -40,7 +43,8 @@ struct builder *builder_new(const struct build_options *options, size_t capture_
                               .capture_count = capture_count,
                               .selected = sites,
                               .others = sites,
-                              .pool_blocks = sites};
+                              .pool_blocks = sites,
+                              .objects = {.arena = arena, .by = MERGE_BY_SOURCE}};
     return arena_copy(arena, &builder, 1, sizeof builder);
 }
 
@@ -122,11 +126,14 @@ static void judge(struct builder *builder, struct site *site, struct process *pr
     if (rule) {
         struct suppression *tally = tally_of(builder->report, rule);
         tally->sites++;
-        tally->bytes += site_weight(site, SORT_WORST);
-        tally->blocks += figures->leaked_blocks;
+        tally->bytes += site->object == NO_OBJECT ? site_weight(site, SORT_WORST) : 0;
+        tally->blocks += site->object == NO_OBJECT ? figures->leaked_blocks : 0;
         site->verdict = VERDICT_SUPPRESSED;
         return;
     }
+    process->has_finding |= site->growing || (site->verdict == VERDICT_LEAKED && process->complete);
+    if (site->object != NO_OBJECT)
+        return;
     process->growth_bytes += figures->growth_bytes;
     if (site->verdict == VERDICT_LEAKED)
         process->user_leaked_bytes += figures->leaked_bytes;
@@ -134,7 +141,8 @@ static void judge(struct builder *builder, struct site *site, struct process *pr
 
 static bool is_selected(const struct selection *selection, const struct site *site)
 {
-    if ((selection->kinds && !(selection->kinds & 1U << site->kind)) ||
+    if ((selection->kinds &&
+         (site->object != NO_OBJECT || !(selection->kinds & 1U << site->kind))) ||
         (selection->device >= 0 && selection->device != site->device))
         return false;
     for (size_t i = 0; selection->match && i < site->stack.count; i++)
@@ -146,24 +154,6 @@ static bool is_selected(const struct selection *selection, const struct site *si
 static bool explains_event(const struct captured_site *site, const struct event *event)
 {
     return event->type == EVENT_OUT_OF_MEMORY && site->figures.live_bytes;
-}
-
-/* What a hit saves. A site's few misses are often first calls, and far slower than a warm one, so
- * the price is the process's fastest for that kind and size, or else for that kind. */
-struct prices {
-    uint64_t by_size[KIND_COUNT][64], by_kind[KIND_COUNT];
-};
-
-static uint64_t *price_by_size(struct prices *prices, const struct captured_site *site)
-{
-    uint64_t largest = site->sizes.count ? site->sizes.buckets[site->sizes.count - 1].le : 0;
-    return &prices->by_size[site->kind][63 - __builtin_clzll(largest | 1)];
-}
-
-static void lower_price(uint64_t *price, uint64_t ns)
-{
-    if (ns && (!*price || ns < *price))
-        *price = ns;
 }
 
 static struct keepers *keepers_of(struct capture *capture, struct table **by_site, uint64_t site)
@@ -185,6 +175,13 @@ static struct table *index_keepers(struct capture *capture)
 static void file_site(struct builder *builder, const struct site *site)
 {
     bool selected = is_selected(&builder->options.selection, site);
+    if (site->object != NO_OBJECT) {
+        builder->objects_in_alarms[site->object] +=
+            site_is_alarm(site) ? site_weight(site, SORT_WORST) : 0;
+        if (selected)
+            site_set_add(&builder->objects, site);
+        return;
+    }
     if (site->pool && site->verdict != VERDICT_SUPPRESSED)
         fields_add(&builder->report->of_tensors, &site->figures, figure_keys);
     if (!site_stands_behind_tensors(site) || site->verdict == VERDICT_LEAKED) {
@@ -203,13 +200,8 @@ static struct table *add_sites(struct builder *builder, struct capture *capture,
 {
     struct pool_finder pools = pool_finder_for(capture, builder->resolver, builder->arena);
     struct table *keepers = index_keepers(capture), *by_id = NULL;
-    struct prices prices = {0};
-    for (size_t i = 0; i < capture->site_count; i++) {
-        const struct captured_site *site = &capture->sites[i];
-        lower_price(price_by_size(&prices, site), site->fastest_alloc_ns);
-        lower_price(&prices.by_kind[site->kind], site->fastest_alloc_ns);
-    }
-
+    struct source_finder sources = source_finder_for(capture, builder->arena);
+    const struct prices *prices = prices_of(capture);
     int event = builder->options.event;
     struct site *sites = arena_array(capture->arena, capture->site_count, sizeof *sites);
     for (size_t i = 0; i < capture->site_count; i++) {
@@ -218,18 +210,22 @@ static struct table *add_sites(struct builder *builder, struct capture *capture,
             continue;
         struct site site = {.id = captured->id,
                             .kind = captured->kind,
+                            .verdict = VERDICT_FREED,
                             .device = captured->device,
+                            .object = captured->object,
                             .stack = resolve_stack(builder->resolver, capture, captured->stack),
                             .stack_count = 1,
                             .figures = captured->figures,
                             .sizes = captured->sizes,
                             .lifetimes_us = captured->lifetimes_us};
-        /* Frees are left out: their time includes a wait that the pool keeps. */
-        uint64_t price = *price_by_size(&prices, captured);
-        site.figures.saved_ns = site.figures.hits * (price ? price : prices.by_kind[site.kind]);
+        site.figures.saved_ns = time_saved(prices, captured);
         if (keepers)
             site.keepers = *keepers_of(capture, &keepers, site.id);
-        find_pool(&pools, captured, &site);
+        if (site.object == NO_OBJECT)
+            find_pool(&pools, captured, &site);
+        else /* a count stands for bytes, and a reclaimed object has none of those */
+            site.figures.leaked_bytes = site.figures.leaked_blocks;
+        site.source = source_of(&sources, site.stack.where);
         sites[i] = site;
     }
     judge_growth(capture, sites);
@@ -242,7 +238,7 @@ static struct table *add_sites(struct builder *builder, struct capture *capture,
         judge(builder, site, process);
         file_site(builder, site);
         site->share_count = 0;
-        if (capture->holding_count)
+        if (capture->holding_count && site->object == NO_OBJECT)
             *table_slot(capture->arena, &by_id, &site->id, sizeof site->id) = site;
     }
     return by_id;
@@ -281,7 +277,7 @@ void builder_add(struct builder *builder, struct capture *capture, const char *p
 
     adopt_rules(builder, capture);
     struct table *sites = add_sites(builder, capture, process);
-    add_accounts(report, capture, process, &sites, builder->options.event);
+    add_accounts(report, capture, builder->resolver, process, &sites, builder->options.event);
     for (size_t i = 0; i < capture->event_count; i++)
         if (builder->options.event < 0 || (size_t)builder->options.event == i)
             add_event(builder, capture, &capture->events[i], process);
@@ -309,6 +305,9 @@ static void keep_sites(struct builder *builder)
     gather_lines(report, builder->options.sort);
     report->pool_blocks = site_set_sorted(&builder->pool_blocks, builder->options.sort);
     report->pool_block_count = builder->pool_blocks.count;
+    report->object_lines = site_set_sorted(&builder->objects, SORT_WORST);
+    report->object_line_count = builder->objects.count;
+    report->object_findings = list_objects(report->arena, builder->objects_in_alarms);
 }
 
 struct report *builder_finish(struct builder *builder)

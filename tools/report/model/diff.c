@@ -62,15 +62,33 @@ static struct group take_group(struct group *rest, const struct site *model)
     return group;
 }
 
+/* Two runs of one build differ a little. */
+static int64_t notable_change(uint64_t before, uint64_t after)
+{
+    const uint64_t least = 1 << 20, share = 10;
+    uint64_t size = after > before ? after - before : before - after;
+    return size >= least && size > before / share ? (int64_t)(after - before) : 0;
+}
+
 static void record(struct diff *diff, const struct site *before, const struct site *after)
 {
-    static const struct site absent;
+    static const struct site absent = {.verdict = VERDICT_FREED};
     const struct site *old = before ? before : &absent, *new = after ? after : &absent;
-    struct change change = {before, after,
-                            (int64_t)(new->figures.leaked_bytes - old->figures.leaked_bytes),
-                            (int64_t)(new->figures.leaked_blocks - old->figures.leaked_blocks)};
-    bool growth_differs = !diff->same_process && old->growing != new->growing;
-    if (change.bytes || change.blocks || growth_differs)
+    struct change change = {
+        .before = before,
+        .after = after,
+        .bytes = (int64_t)(new->figures.leaked_bytes - old->figures.leaked_bytes),
+        .blocks = (int64_t)(new->figures.leaked_blocks - old->figures.leaked_blocks)};
+    bool began_or_ceased = !diff->same_process && old->growing != new->growing;
+    if (!diff->same_process) {
+        change.growth_bytes =
+            began_or_ceased ? (int64_t)(new->figures.growth_bytes - old->figures.growth_bytes)
+                            : notable_change(old->figures.growth_bytes, new->figures.growth_bytes);
+        change.peak_bytes = notable_change(old->figures.peak_bytes, new->figures.peak_bytes);
+    }
+    diff->is_worse |= site_is_alarm(new) && (change.bytes > 0 || change.growth_bytes > 0);
+    if (change.bytes || change.blocks || change.growth_bytes || change.peak_bytes ||
+        began_or_ceased)
         *APPEND(diff->after->arena, diff->changes, diff->count) = change;
 }
 
@@ -92,6 +110,23 @@ static bool same_size(const struct site *a, const struct site *b)
 static bool same_number_and_size(const struct site *a, const struct site *b)
 {
     return same_number(a, b) && same_size(a, b);
+}
+
+static bool same_text(const struct site *a, const struct site *b)
+{
+    return a->source && b->source && strcmp(a->source, b->source) == 0;
+}
+
+static bool same_conduct(const struct site *a, const struct site *b)
+{
+    return (!a->source || !b->source || same_text(a, b)) && same_size(a, b) &&
+           a->figures.allocs == b->figures.allocs &&
+           a->figures.leaked_bytes == b->figures.leaked_bytes;
+}
+
+static bool same_number_and_conduct(const struct site *a, const struct site *b)
+{
+    return same_number(a, b) && same_conduct(a, b);
 }
 
 /* Pairs each line with the first that is `alike`; with NULL, simply in order. */
@@ -120,6 +155,11 @@ static void compare_groups(struct diff *diff, struct group before, struct group 
 {
     if (!diff->same_process) {
         if (before.count != after.count) {
+            pair(diff, before, after, same_number_and_conduct);
+            pair(diff, before, after, same_conduct);
+        }
+        pair(diff, before, after, same_text);
+        if (unpaired(before) != unpaired(after)) {
             pair(diff, before, after, same_number_and_size);
             pair(diff, before, after, same_size);
         }
@@ -135,11 +175,27 @@ static void compare_groups(struct diff *diff, struct group before, struct group 
             record(diff, NULL, after.lines[i]);
 }
 
+static int64_t weight(const struct change *change)
+{
+    return change->bytes ? change->bytes : change->growth_bytes;
+}
+
+static uint64_t piled_up(const struct report *report, int type)
+{
+    uint64_t count = 0;
+    for (const struct site *line = report->object_lines;
+         line < report->object_lines + report->object_line_count; line++)
+        count += line->object == type && site_is_alarm(line) ? site_weight(line, SORT_WORST) : 0;
+    return count;
+}
+
 static int compare_changes(const void *left, const void *right)
 {
     const struct change *a = left, *b = right;
-    if (a->bytes != b->bytes)
-        return a->bytes > b->bytes ? -1 : 1;
+    if (weight(a) != weight(b))
+        return weight(a) > weight(b) ? -1 : 1;
+    if (a->peak_bytes != b->peak_bytes)
+        return a->peak_bytes > b->peak_bytes ? -1 : 1;
     return compare_lines(a->after ? &a->after : &a->before, b->after ? &b->after : &b->before);
 }
 
@@ -154,6 +210,8 @@ struct diff diff_reports(const struct report *before, const struct report *after
         const struct site *model = old_first ? *old.lines : *new.lines;
         compare_groups(&diff, take_group(&old, model), take_group(&new, model));
     }
+    for (int type = 0; type < OBJECT_TYPE_COUNT; type++)
+        diff.is_worse |= piled_up(after, type) > piled_up(before, type);
     if (diff.count)
         qsort(diff.changes, diff.count, sizeof *diff.changes, compare_changes);
     return diff;

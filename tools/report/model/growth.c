@@ -28,6 +28,8 @@ struct judge {
     const struct capture *capture;
     struct site *sites;
     double work, min_growth;
+    double passing_bytes[64]; /* of blocks that outgrew themselves 2^i times or more, and left no
+                                 floor */
 };
 
 static double larger(double a, double b)
@@ -96,6 +98,40 @@ static int compare_additions(const void *left, const void *right)
     return (a->work > b->work) - (a->work < b->work);
 }
 
+static unsigned log_2(uint64_t number)
+{
+    return 63 - (unsigned)__builtin_clzll(number | 1);
+}
+
+static uint64_t rises_in(struct floor_steps steps)
+{
+    uint64_t rises = 0;
+    for (size_t i = 0; i < steps.count; i++)
+        rises += steps.items[i].rises;
+    return rises;
+}
+
+static void count_passing_blocks(struct judge *judge)
+{
+    for (size_t i = 0; i < judge->capture->site_count; i++) {
+        const struct captured_floor *floor = &judge->capture->sites[i].floor;
+        if (floor->figures.size_records >= MIN_RISES && rises_in(floor->steps) < MIN_RISES &&
+            rises_in(floor->fallen) < MIN_RISES)
+            for (unsigned power = 0; power <= log_2(floor->figures.size_records); power++)
+                judge->passing_bytes[power] += (double)floor->figures.largest;
+    }
+}
+
+/* A result that is kept until the next replaces it gets larger with the batch, as a list that is
+ * copied at each step does. But then the work's passing blocks get larger too, and outweigh it. */
+static bool follows_the_work(const struct judge *judge, size_t site)
+{
+    const struct floor_figures *figures = &judge->capture->sites[site].floor.figures;
+    return figures->size_records >= MIN_RISES && figures->high / MIN_RISES < figures->largest &&
+           judge->passing_bytes[log_2(figures->size_records / 2)] >
+               NOISE_MARGIN * (double)figures->largest;
+}
+
 static void gather(const struct judge *judge, struct line *line)
 {
     double began = judge->work;
@@ -107,6 +143,8 @@ static void gather(const struct judge *judge, struct line *line)
     }
     for (size_t i = 0; i < line->site_count; i++) {
         struct standing standing = standing_of(judge, line->sites[i], began);
+        if (follows_the_work(judge, line->sites[i]))
+            continue;
         add_steps(judge, line, line->sites[i], standing.steps);
         line->noise_bytes += NOISE_MARGIN * standing.fall;
         line->noise_work = larger(line->noise_work, NOISE_MARGIN * standing.hold);
@@ -213,7 +251,8 @@ static void demote(struct site *site)
     site->growing = site->freed_at_exit = false;
 }
 
-static void judge_line(const struct judge *judge, struct line *line)
+/* Returns whether it grew by `least` or more. */
+static bool judge_line(const struct judge *judge, struct line *line, double least)
 {
     gather(judge, line);
     struct climb climb = find_climb(judge, line);
@@ -224,11 +263,57 @@ static void judge_line(const struct judge *judge, struct line *line)
         const struct captured_site *captured = &judge->capture->sites[line->sites[i]];
         site->figures.growth_steps =
             site->growing ? (captured->rise.count ? captured->rise.count : 1) : 0;
-        if (climb.bytes < judge->min_growth)
+        if (climb.bytes < least)
             demote(site);
     }
-    if (climb.bytes < judge->min_growth)
-        mark_pile_up(judge, line);
+    return climb.rises && climb.bytes >= least;
+}
+
+/* A climb with no work in it, and little after it, could be loading or a leak. */
+static void mark_loading(const struct judge *judge, const struct line *line)
+{
+    double calls = (double)judge->capture->process.totals.calls;
+    for (size_t i = 0; i < line->site_count; i++) {
+        const struct captured_site *captured = &judge->capture->sites[line->sites[i]];
+        const struct rise *rise = &captured->rise;
+        struct site_figures *figures = &judge->sites[line->sites[i]].figures;
+        uint64_t high = rise->highs.count ? rise->highs.items[rise->highs.count - 1] : 0;
+        double span = (double)rise->last_call - (double)rise->first_call;
+        if (rise->count >= MIN_RISES && (double)high >= judge->min_growth &&
+            calls - (double)rise->last_call <= LONGEST_REST * span && !figures->pile_up_bytes &&
+            !figures->slight_growth_bytes && rises_in(captured->floor.steps) < MIN_RISES)
+            figures->loading_bytes = high;
+    }
+}
+
+static void judge_blocks(const struct judge *judge, struct line *line)
+{
+    if (judge_line(judge, line, judge->min_growth))
+        return;
+    mark_pile_up(judge, line);
+    mark_loading(judge, line);
+}
+
+/* A library keeps pools of objects, and loads code as it goes, so it is allowed far more. Those
+ * that went with their contexts count only as far as they were there at once. */
+static void judge_objects(const struct judge *judge, struct line *line)
+{
+#define LIMITS(id, name, growing, left) {growing, left},
+    static const struct {
+        double growing, left;
+    } limits[] = {OBJECT_TYPES(LIMITS)};
+    const double library_factor = 25;
+    const struct site *first = &judge->sites[*line->sites];
+    bool lenient = first->stack.holder && first->object != OBJECT_CONTEXT;
+    double left = 0;
+    judge_line(judge, line, limits[first->object].growing * (lenient ? library_factor : 1));
+    for (size_t i = 0; i < line->site_count; i++) {
+        const struct site_figures *figures = &judge->sites[line->sites[i]].figures;
+        left += (double)(figures->leaked_blocks < figures->peak_bytes ? figures->leaked_blocks
+                                                                      : figures->peak_bytes);
+    }
+    for (size_t i = 0; i < line->site_count && !lenient && left >= limits[first->object].left; i++)
+        judge->sites[line->sites[i]].verdict = VERDICT_LEAKED;
 }
 
 static void judge_by_rise(const struct judge *judge, const struct rise *rise, struct site *site)
@@ -246,7 +331,9 @@ static void judge_by_rise(const struct judge *judge, const struct rise *rise, st
 
 void judge_growth(const struct capture *capture, struct site *sites)
 {
-    struct judge judge = {capture, sites, (double)capture->work, least_growth(&capture->process)};
+    struct judge judge = {
+        capture, sites, (double)capture->work, least_growth(&capture->process), {0}};
+    count_passing_blocks(&judge);
     struct table *index = NULL;
     struct line **lines = NULL;
     size_t line_count = 0;
@@ -261,7 +348,11 @@ void judge_growth(const struct capture *capture, struct site *sites)
         }
         /* In a stripped binary `where` may lie inside cudart, and be the same for every site. */
         const uintptr_t key[] = {where->named ? (uintptr_t)where : (uintptr_t)site->stack.frames,
-                                 (uintptr_t)site->pool, (uintptr_t)site->stack.holder, site->kind};
+                                 (uintptr_t)site->pool,
+                                 (uintptr_t)site->stack.holder,
+                                 site->kind,
+                                 (uintptr_t)site->object,
+                                 site->object == NO_OBJECT ? 0 : (uintptr_t)site->device};
         void **slot = table_slot(capture->arena, &index, key, sizeof key);
         if (!*slot)
             *APPEND(capture->arena, lines, line_count) = *slot =
@@ -270,5 +361,8 @@ void judge_growth(const struct capture *capture, struct site *sites)
         *APPEND(capture->arena, line->sites, line->site_count) = i;
     }
     for (size_t i = 0; i < line_count; i++)
-        judge_line(&judge, lines[i]);
+        if (sites[*lines[i]->sites].object == NO_OBJECT)
+            judge_blocks(&judge, lines[i]);
+        else
+            judge_objects(&judge, lines[i]);
 }

@@ -125,9 +125,12 @@ struct site *site_set_add(struct site_set *set, const struct site *site)
 {
     struct {
         const void *frames, *function, *file, *holder, *pool, *backs;
-        int64_t line, kind, device, verdict;
-    } key = {
-        .pool = site->pool, .backs = site->backs, .kind = site->kind, .verdict = site->verdict};
+        int64_t line, kind, object, device, verdict;
+    } key = {.pool = site->pool,
+             .backs = site->backs,
+             .kind = site->kind,
+             .object = site->object,
+             .verdict = site->verdict};
     const struct frame *where = site->stack.where;
     /* In a stripped binary `where` may lie inside cudart, and be the same for every site. */
     if (set->by == MERGE_BY_STACK || !where->named)
@@ -153,6 +156,8 @@ struct site *site_set_add(struct site_set *set, const struct site *site)
                              .pool = site->pool,
                              .backs = site->backs,
                              .unseen = site->unseen,
+                             .object = site->object,
+                             .source = site->source,
                              .verdict = site->verdict,
                              .stack = site->stack,
                              .stack_count = site->stack_count};

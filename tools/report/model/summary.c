@@ -20,25 +20,32 @@ static uint64_t undestroyed(const struct report *report, enum object_type type)
 
 static bool objects_pile_up(const struct report *report, enum object_type type)
 {
-    return report->process_count &&
+    return report->process_count && notable_objects[type] &&
            undestroyed(report, type) >= notable_objects[type] * report->process_count;
+}
+
+const char *list_objects(struct arena *arena, const uint64_t counts[OBJECT_TYPE_COUNT])
+{
+    const char *list = "";
+    for (enum object_type type = 0; type < OBJECT_TYPE_COUNT; type++)
+        if (counts[type])
+            list = arena_printf(arena, "%s%s%s %s%s", list, *list ? ", " : "",
+                                human_count(counts[type]).text, object_names[type],
+                                plural(counts[type]));
+    return list;
 }
 
 static const char *list_undestroyed(const struct report *report)
 {
-    const char *list = "";
-    for (enum object_type type = 0; type < OBJECT_TYPE_COUNT; type++) {
-        uint64_t count = undestroyed(report, type);
-        int name_length = (int)strlen(object_names[type]) - (count == 1);
-        if (count)
-            list = arena_printf(report->arena, "%s%s%s %.*s", list, *list ? ", " : "",
-                                human_count(count).text, name_length, object_names[type]);
-    }
-    return list;
+    uint64_t counts[OBJECT_TYPE_COUNT];
+    for (enum object_type type = 0; type < OBJECT_TYPE_COUNT; type++)
+        counts[type] = undestroyed(report, type);
+    return list_objects(report->arena, counts);
 }
 
 static void add_up(struct report *report, const struct site *lines, size_t count)
 {
+    uint64_t priced_hits = 0;
     for (const struct site *line = lines; line < lines + count; line++) {
         struct verdict_totals *totals = &report->verdicts[line->verdict];
         totals->sites++;
@@ -46,11 +53,14 @@ static void add_up(struct report *report, const struct site *lines, size_t count
         totals->leaked_blocks += line->figures.leaked_blocks;
         totals->reclaimed_bytes += line->figures.reclaimed_bytes;
         report->saved_ns += line->figures.saved_ns;
+        priced_hits += line->figures.saved_ns ? line->figures.hits : 0;
         if (line->growing && site_is_alarm(line)) {
             report->growing_sites++;
             report->growth_bytes += line->figures.growth_bytes;
         }
     }
+    if (priced_hits < report->totals.hits - report->totals.hits / 4)
+        report->saved_ns = 0;
     for (enum object_type type = 0; type < OBJECT_TYPE_COUNT; type++)
         report->objects_notable |= objects_pile_up(report, type);
 }
@@ -76,7 +86,7 @@ static const char *other_fault(const struct report *report)
     for (enum object_type type = 0; type < OBJECT_TYPE_COUNT; type++)
         if (objects_pile_up(report, type))
             return arena_printf(arena, "%s %s were not destroyed",
-                                human_count(undestroyed(report, type)).text, object_names[type]);
+                                human_count(undestroyed(report, type)).text, object_plurals[type]);
     uint64_t bad_frees = totals->invalid_frees + totals->failed_frees;
     if (bad_frees)
         return arena_printf(arena, "%s free%s failed", human_count(bad_frees).text,
@@ -135,9 +145,33 @@ static const char *verdict_sentence(const struct report *report, const struct si
     return fault ? arena_printf(arena, "%s; %s", fault, rest) : rest;
 }
 
-static const char *headline(const struct report *report, const struct site *unseen)
+/* Climbs that are no alarm still show in the timeline, so the headline owns up to them. */
+static const char *add_climbs(const struct report *report, const char *sentence,
+                              const struct site *lines, size_t count)
 {
-    const char *sentence = verdict_sentence(report, unseen);
+    uint64_t piled = 0, loaded = 0;
+    for (const struct site *line = lines; line < lines + count; line++)
+        if (!site_is_alarm(line) && line->verdict != VERDICT_SUPPRESSED) {
+            piled += line->figures.pile_up_bytes;
+            loaded += line->figures.loading_bytes;
+        }
+    if (piled)
+        sentence = arena_printf(report->arena, "%s; %s piles up at times", sentence,
+                                human_bytes(piled).text);
+    if (loaded)
+        sentence = arena_printf(report->arena, "%s; %s was loaded last", sentence,
+                                human_bytes(loaded).text);
+    return sentence;
+}
+
+static const char *headline(const struct report *report, const struct site *lines, size_t count)
+{
+    const char *sentence = verdict_sentence(report, unseen_pool(lines, count));
+    bool of_blocks = report->verdicts[VERDICT_LEAKED].sites || report->growing_sites;
+    if (*report->object_findings)
+        sentence = arena_printf(report->arena, "%s%s%s piled up", of_blocks ? sentence : "",
+                                of_blocks ? "; " : "", report->object_findings);
+    sentence = add_climbs(report, sentence, lines, count);
     const struct verdict_totals *library = &report->verdicts[VERDICT_LIBRARY];
     const struct verdict_totals *suppressed = &report->verdicts[VERDICT_SUPPRESSED];
     const struct verdict_totals *held = &report->verdicts[VERDICT_HELD];
@@ -221,7 +255,7 @@ void summarise(struct report *report, const struct site *lines, size_t count)
     add_up(report, lines, count);
     report->unexplained_growth_bytes = highest_unexplained_growth(report);
     report->undestroyed = list_undestroyed(report);
-    report->headline = headline(report, unseen_pool(lines, count));
+    report->headline = headline(report, lines, count);
     sum_timelines(report);
     if (report->process_count > 1)
         mark_outliers(report);

@@ -65,11 +65,12 @@ bool is_growing(const struct rise *rise, const struct process *process)
 enum verdict verdict_of(const struct site *site)
 {
     bool unfreed = site->figures.leaked_blocks || site->figures.leaked_bytes;
-    if (unfreed && !site->stack.holder)
+    if (site->object != NO_OBJECT ? unfreed && site->verdict == VERDICT_LEAKED
+                                  : unfreed && !site->stack.holder)
         return VERDICT_LEAKED;
     if (site->growing)
         return VERDICT_GROWING;
     if (!unfreed)
         return VERDICT_FREED;
-    return site->pool ? VERDICT_HELD : VERDICT_LIBRARY;
+    return site->pool || site->object != NO_OBJECT ? VERDICT_HELD : VERDICT_LIBRARY;
 }

@@ -4,5 +4,5 @@
 #include "tools/report/read/capture.h"
 
 bool is_growing(const struct rise *rise, const struct process *process);
-/* For a site that no rule suppresses. */
+/* For a site that no rule suppresses. One of objects has leaked only if judge_growth said so. */
 enum verdict verdict_of(const struct site *site);

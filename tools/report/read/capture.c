@@ -162,7 +162,9 @@ static void read_site(struct parser *p, const struct value *item)
     struct captured_site *site = APPEND(p->arena, p->capture->sites, p->capture->site_count);
     site->id = member_number(p->in, item, "id");
     site->stack = (size_t)member_index(p->in, item, "stack");
-    site->kind = read_choice(p, item, "kind", kind_names);
+    site->object =
+        find_member(item, "type") ? read_choice(p, item, "type", object_names) : NO_OBJECT;
+    site->kind = site->object == NO_OBJECT ? read_choice(p, item, "kind", kind_names) : KIND_DEVICE;
     site->device = member_index(p->in, item, "device");
     site->pool = optional_text(p, item, "pool");
     site->backs = optional_text(p, item, "backs");
@@ -226,6 +228,8 @@ static void read_device_into(struct parser *p, const struct value *item, struct 
     device->name = lasting_text(p, item, "name");
     member_fields(p->in, item, memory_keys, &device->memory);
     member_fields(p->in, item, device_keys, &device->figures);
+    device->knows_other_processes = member_flag(p->in, item, "knows_other_processes");
+    device->stack_limit_set_by = (uint32_t)member_number(p->in, item, "stack_limit_set_by");
 }
 
 static void read_device(struct parser *p, const struct value *item)
@@ -260,6 +264,13 @@ static void read_keeper(struct parser *p, const struct value *item)
          member_number(p->in, item, "blocks")}};
 }
 
+static void read_source(struct parser *p, const struct value *item)
+{
+    *APPEND(p->arena, p->capture->sources, p->capture->source_count) =
+        (struct source_line){lasting_text(p, item, "file"), lasting_text(p, item, "text"),
+                             (uint32_t)member_number(p->in, item, "line")};
+}
+
 static const struct list {
     const char *key;
     void (*read_item)(struct parser *, const struct value *);
@@ -271,6 +282,8 @@ static const struct list {
     {"stacks", read_stack, VALUE_OBJECT, CAPTURE_MAX_ITEMS},
     {"sites", read_site, VALUE_OBJECT, CAPTURE_MAX_ITEMS},
     {"tensors", read_site, VALUE_OBJECT, CAPTURE_MAX_ITEMS},
+    {"object_sites", read_site, VALUE_OBJECT, CAPTURE_MAX_ITEMS},
+    {"sources", read_source, VALUE_OBJECT, CAPTURE_MAX_ITEMS},
     {"pools_off", read_pool_off, VALUE_TEXT, 4096},
     {"holdings", read_holding, VALUE_OBJECT, CAPTURE_MAX_ITEMS},
     {"keepers", read_keeper, VALUE_OBJECT, CAPTURE_MAX_ITEMS},
@@ -297,6 +310,8 @@ static void read_list(struct parser *p, const struct list *list)
     }
     if (list->read_item == read_frame)
         p->capture->frames_span = (struct span){start, p->in->at};
+    if (list->read_item == read_source)
+        p->capture->sources_span = (struct span){start, p->in->at};
     if (list->read_item == read_suppression)
         p->capture->suppressions_span = (struct span){start, p->in->at};
 }
@@ -380,7 +395,7 @@ static void read_summary(struct parser *p, const struct value *members)
                   &p->capture->pool);
     const struct value *objects = member(p->in, members, "objects", VALUE_OBJECT);
     for (size_t i = 0; i < OBJECT_TYPE_COUNT; i++)
-        member_fields(p->in, member(p->in, objects, object_names[i], VALUE_OBJECT), object_keys,
+        member_fields(p->in, member(p->in, objects, object_plurals[i], VALUE_OBJECT), object_keys,
                       &p->capture->objects[i]);
 }
 

@@ -71,6 +71,7 @@ struct captured_site {
     enum memory_kind kind;
     int device;
     const char *pool, *backs; /* or NULL */
+    int object;               /* the type of what it makes; NO_OBJECT for blocks */
     struct site_figures figures;
     uint64_t fastest_alloc_ns; /* 0 if none reached the driver */
     struct histogram sizes, lifetimes_us;
@@ -97,6 +98,11 @@ struct captured_keeper {
     struct keeper keeper;
 };
 
+struct source_line {
+    const char *file, *text;
+    uint32_t line;
+};
+
 struct span {
     size_t start, end;
 };
@@ -108,14 +114,15 @@ struct capture {
     struct captured_module *modules;
     struct captured_frame *frames;
     struct captured_stack *stacks;
-    struct captured_site *sites; /* the driver's, and the tensors' */
+    struct captured_site *sites; /* the driver's, the tensors' and the objects' */
+    struct source_line *sources;
     struct captured_holding *holdings;
     struct captured_keeper *keepers;
     const char **pools_off;
     uint64_t work;
     bool has_floors;     /* else growth is judged by each site's rise */
     bool tells_of_pools; /* an older library wrote none of these */
-    size_t holding_count, keeper_count, pools_off_count;
+    size_t holding_count, keeper_count, pools_off_count, source_count;
     struct captured_event *events;
     const char **notices, **suppressions;
     size_t module_count, frame_count, stack_count, site_count, event_count, notice_count,
@@ -123,7 +130,7 @@ struct capture {
 
     /* Where the parts that capture_save rewrites lie in the text; an absent one is empty. */
     const char *text;
-    struct span frames_span, suppressions_span;
+    struct span frames_span, suppressions_span, sources_span;
     size_t closing_brace;
     struct arena *arena;
 };
@@ -136,5 +143,5 @@ void capture_free(struct capture *capture);
 /* Whether a file's first bytes are those of a capture. */
 bool capture_recognised(const char *text);
 
-/* Replaces `path` with the capture's text, plus its frames' names and its suppressions. */
+/* Replaces `path` with the capture's text, plus its frames' names, suppressions and sources. */
 bool capture_save(const struct capture *capture, const char *path, struct failure *failure);

@@ -1,6 +1,8 @@
-/* Writes a capture back with its names and suppressions. The rest of its text is copied as it was,
- * keys that this version does not know included. */
+/* Writes a capture back with its names, suppressions and sources. The rest of its text is copied as
+ * it was, keys that this version does not know included. */
 #include "tools/report/read/capture.h"
+
+#include <stdlib.h>
 
 #include "tools/base/json.h"
 
@@ -36,23 +38,45 @@ static void write_suppressions(FILE *file, const struct capture *capture)
     write_json_value(file, texts_to_json(capture->suppressions, capture->suppression_count));
 }
 
+static json_t *source_json(const void *sources, size_t index)
+{
+    const struct source_line *source = (const struct source_line *)sources + index;
+    return json_pack("{s:s, s:I, s:s}", "file", source->file, "line", (json_int_t)source->line,
+                     "text", source->text);
+}
+
+static void write_sources(FILE *file, const struct capture *capture)
+{
+    fputs(capture->sources_span.end ? "" : ",\"sources\":", file);
+    write_json_list(file, source_json, capture->sources, capture->source_count);
+}
+
+struct replacement {
+    struct span span;
+    void (*write)(FILE *, const struct capture *);
+};
+
+static int compare_replacements(const void *left, const void *right)
+{
+    const struct replacement *a = left, *b = right;
+    return compare_numbers(a->span.start, b->span.start);
+}
+
 static void write_capture(FILE *file, const void *argument)
 {
     const struct capture *capture = argument;
-    struct span rules = capture->suppressions_span;
-    if (!rules.end)
-        rules = (struct span){capture->closing_brace, capture->closing_brace};
-    const struct {
-        struct span span;
-        void (*write)(FILE *, const struct capture *);
-    } parts[] = {{capture->frames_span, write_frames}, {rules, write_suppressions}};
-
-    size_t first = rules.start < capture->frames_span.start, at = 0;
-    for (size_t i = 0; i < 2; i++) {
-        size_t part = i ^ first;
-        fwrite(capture->text + at, 1, parts[part].span.start - at, file);
-        parts[part].write(file, capture);
-        at = parts[part].span.end;
+    struct replacement parts[] = {{capture->frames_span, write_frames},
+                                  {capture->suppressions_span, write_suppressions},
+                                  {capture->sources_span, write_sources}};
+    size_t at = 0;
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (!parts[i].span.end)
+            parts[i].span = (struct span){capture->closing_brace, capture->closing_brace};
+    qsort(parts, COUNT_OF(parts), sizeof *parts, compare_replacements);
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        fwrite(capture->text + at, 1, parts[i].span.start - at, file);
+        parts[i].write(file, capture);
+        at = parts[i].span.end;
     }
     fputs(capture->text + at, file);
 }

@@ -49,6 +49,9 @@ static void write_row(const struct site *site, FILE *out)
                 field_get(&site->figures, (size_t)name_index(FIGURES[i], figure_keys)));
     open_cell((stack->count ? stack->frames[stack->count - 1] : stack->where)->function, out);
     write_stack(stack, double_quotes, out);
+    fputs("\",", out);
+    open_cell(site->pool ? site->pool : "", out);
+    write_text(site->pool ? site->pool : "", double_quotes, out);
     fputs("\"\n", out);
 }
 
@@ -57,7 +60,7 @@ bool write_csv(const struct report *report, FILE *out)
     fputs("verdict,kind,device,function,file,line,module,library,", out);
     for (size_t i = 0; i < COUNT_OF(FIGURES); i++)
         fprintf(out, "%s,", FIGURES[i]);
-    fputs("stack\n", out);
+    fputs("stack,pool\n", out);
     for (size_t i = 0; i < report->site_count; i++)
         write_row(&report->sites[i], out);
     return stream_is_sound(out);

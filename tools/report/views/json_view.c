@@ -91,6 +91,7 @@ static json_t *site_to_json(const void *source, size_t index)
                    json_string(site->pool ? site->pool : site->backs));
     object_add(object, "library_frame",
                site->stack.library_frame ? frame_to_json(site->stack.library_frame) : json_null());
+    object_add(object, "source", site->source ? json_string(site->source) : json_null());
     add_keepers(object, &site->keepers);
     with_fields(object, &site->figures, figure_keys);
     object_add(object, "sizes", histogram_to_json(&site->sizes));
@@ -99,6 +100,20 @@ static json_t *site_to_json(const void *source, size_t index)
     object_add(object, "truncated", json_boolean(site->stack.truncated));
     if (report->process_count > 1)
         object_add(object, "processes", shares_to_json(report, site));
+    return object;
+}
+
+static json_t *object_site_to_json(const void *source, size_t index)
+{
+    const struct site *line = &((const struct report *)source)->object_lines[index];
+    const struct site_figures *figures = &line->figures;
+    json_t *object = json_pack(
+        "{s:s, s:s, s:s?, s:b, s:o, s:o, s:o, s:o}", "type", object_names[line->object], "verdict",
+        verdict_names[line->verdict], "holder", line->stack.holder, "growing", line->growing,
+        "created", number_to_json(figures->allocs), "live", number_to_json(figures->live_blocks),
+        "reclaimed", number_to_json(figures->reclaimed_blocks), "cost_bytes",
+        objects_cost(line) ? number_to_json(objects_cost(line)) : json_null());
+    json_object_update_new(object, stack_to_json(&line->stack));
     return object;
 }
 
@@ -136,13 +151,13 @@ static json_t *process_to_json(const void *source, size_t index)
     for (size_t i = 0; i < process->setting_count; i++)
         object_add(options, process->settings[i].name, json_string(process->settings[i].value));
     return json_pack(
-        "{s:s?, s:s, s:o, s:s, s:o, s:s?, s:b, s:s, s:o, s:o, s:o, s:b, s:o, s:o, s:o, s:o}",
+        "{s:s?, s:s, s:o, s:s, s:o, s:s?, s:b, s:s, s:o, s:o, s:o, s:b, s:b, s:o, s:o, s:o, s:o}",
         "capture", or_null(process->path), "program", process->program, "pid",
         number_to_json(process->pid), "host", process->host, "rank", index_to_json(process->rank),
         "python", process->python, "complete", process->complete, "reason", process->reason,
         "started", number_to_json(process->started), "elapsed_us",
         number_to_json(process->elapsed_us), "peak_us", number_to_json(process->peak_us),
-        "stands_out", process->stands_out, "user_leaked_bytes",
+        "stands_out", process->stands_out, "has_finding", process->has_finding, "user_leaked_bytes",
         number_to_json(process->user_leaked_bytes), "growth_bytes",
         number_to_json(process->growth_bytes), "totals",
         with_fields(json_object(), &process->totals, totals_keys), "options", options);
@@ -184,7 +199,7 @@ static json_t *objects_to_json(const struct report *report)
 {
     json_t *objects = json_object();
     for (size_t i = 0; i < OBJECT_TYPE_COUNT; i++)
-        object_add(objects, object_names[i],
+        object_add(objects, object_plurals[i],
                    with_fields(json_object(), &report->objects[i], object_keys));
     return objects;
 }
@@ -265,6 +280,7 @@ bool write_json(const struct report *report, FILE *out)
     write_member(out, "totals", totals_to_json(report));
     write_sites(out, "sites", report, false);
     write_sites(out, "tensors", report, true);
+    write_list(out, "object_sites", report, report->object_line_count, object_site_to_json);
     write_list(out, "accounts", report, report->account_count, account_to_json);
     write_list(out, "events", report, report->event_count, event_to_json);
     write_list(out, "suppressions", report, report->suppression_count, suppression_to_json);

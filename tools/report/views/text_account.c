@@ -6,17 +6,24 @@
 
 enum { FIGURE_WIDTH = 11, SMALLEST_SHARE = 100 };
 
-static void put_title(struct text *text, const struct part *part)
+static void put_title(struct text *text, const struct device *device, const struct part *part)
 {
-    static const char *const before[] = {"in tensors of ",
-                                         "unused in the pool of ",
-                                         "in the pool of ",
-                                         "held by libraries",
-                                         "in other blocks",
-                                         "idle in cupool's cache",
-                                         "in no block: contexts, code and other processes"};
-    put(text, PLAIN, "%s%s%s", before[part->type], part->pool ? part->pool : "",
-        part->type == PART_UNSEEN ? "; cannot see inside this pool" : "");
+    static const char *const titles[] = {
+        [PART_TENSORS] = "in tensors of ",
+        [PART_UNUSED] = "unused in the pool of ",
+        [PART_UNSEEN] = "in the pool of ",
+        [PART_LIBRARIES] = "held by libraries",
+        [PART_BLOCKS] = "in other blocks",
+        [PART_CACHE] = "idle in cupool's cache",
+        [PART_SPARE_ASYNC] = "kept spare by the driver's stream-ordered pools",
+        [PART_SPARE_GRAPH] = "kept spare by the driver for graphs",
+        [PART_STACKS] = "reserved for kernels' stacks, by the stack limit",
+        [PART_CONTEXTS] = "in further contexts",
+        [PART_OTHER_PROCESSES] = "used by other processes",
+        [PART_REST] = "in no block: a context, its code and its objects"};
+    put(text, PLAIN, "%s%s%s%s", titles[part->type], part->pool ? part->pool : "",
+        part->type == PART_UNSEEN ? "; cannot see inside this pool" : "",
+        part->type == PART_REST && !device->knows_other_processes ? ", or other processes" : "");
 }
 
 static void print_line(struct text *text, const struct part *part, const struct site *line,
@@ -27,7 +34,9 @@ static void print_line(struct text *text, const struct part *part, const struct 
     const char *holder = part->type == PART_LIBRARIES ? line->stack.holder : NULL;
     put(text, PLAIN, "%*s%*s  %s", indent, "", FIGURE_WIDTH,
         human_bytes(line->figures.leaked_bytes).text,
-        part->type == PART_UNUSED ? "pinned by " : "");
+        part->type == PART_UNUSED   ? "pinned by "
+        : part->type == PART_STACKS ? "set at "
+                                    : "");
     put_location(text, line->stack.where, holder ? strlen(" via ") + strlen(holder) : 0);
     if (holder)
         put(text, PLAIN, " via %s", holder);
@@ -45,7 +54,7 @@ void print_account_parts(struct text *text, const struct device_account *account
     for (const struct part *part = account->parts; part < account->parts + account->part_count;
          part++) {
         put(text, BOLD, "%*s%*s  ", indent, "", FIGURE_WIDTH, human_bytes(part->bytes).text);
-        put_title(text, part);
+        put_title(text, &account->device, part);
         end_line(text);
         for (size_t i = 0; i < part->line_count && i < lines; i++)
             if (part->lines[i].figures.leaked_bytes >= own_bytes / SMALLEST_SHARE ||

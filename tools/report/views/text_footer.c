@@ -35,7 +35,7 @@ static void print_pool(struct text *text, const struct report *report)
                 human_count(totals->hits).text, human_count(cacheable).text,
                 cacheable < totals->allocs ? "cacheable " : "", plural(cacheable),
                 human_share(totals->hits, cacheable).text);
-    if (totals->hits)
+    if (report->saved_ns)
         put_wrapped(text, PLAIN, LABEL_WIDTH, ", saving an estimated %s",
                     human_time(report->saved_ns).text);
     end_line(text);
@@ -43,6 +43,16 @@ static void print_pool(struct text *text, const struct report *report)
         human_bytes(totals->peak_reserved_bytes).text);
     put_returned(text, &report->pool);
     end_line(text);
+}
+
+static bool knows_other_processes(const struct report *report)
+{
+    for (const struct process *each = report->processes;
+         each < report->processes + report->process_count; each++)
+        for (size_t i = 0; i < each->device_count; i++)
+            if (!each->devices[i].knows_other_processes)
+                return false;
+    return true;
 }
 
 static void print_objects(struct text *text, const struct report *report, bool full)
@@ -56,8 +66,9 @@ static void print_objects(struct text *text, const struct report *report, bool f
     if (report->unexplained_growth_bytes) {
         put_label(text, "Device");
         put_wrapped(text, PLAIN, LABEL_WIDTH,
-                    "grew by %s that no block explains: code, streams, contexts or other processes",
-                    human_bytes(report->unexplained_growth_bytes).text);
+                    "grew by %s that no block explains: code, objects, or the driver's own needs%s",
+                    human_bytes(report->unexplained_growth_bytes).text,
+                    knows_other_processes(report) ? "" : "; or other processes");
         end_line(text);
     }
 }

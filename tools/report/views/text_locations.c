@@ -1,16 +1,11 @@
 #include "tools/report/views/text_locations.h"
 
-#include "tools/base/files.h"
-
 #include <inttypes.h>
 #include <limits.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum { FOLDER_WIDTH = 16, NAME_WIDTH = 32, CALLER_WIDTH = 40, SHORTEST_CALLER = 12 };
-enum { MAX_SOURCE_BYTES = 16 << 20 };
 
 /* Relative to the current folder if it lies there; a long folder is then cut to its last part.
  * The file's name plays no part, so that the files of one folder read alike. */
@@ -125,40 +120,13 @@ void print_stack(struct text *text, size_t indent, const struct call_stack *stac
         end_line(text);
 }
 
-static FILE *open_source(const char *path, uint64_t started)
+void print_source(struct text *text, size_t indent, const char *source)
 {
-    int fd = open_regular_file(path);
-    if (fd < 0)
-        return NULL;
-    struct stat status;
-    FILE *file = NULL;
-    if (fstat(fd, &status) == 0 && status.st_size <= MAX_SOURCE_BYTES &&
-        (uint64_t)status.st_mtime <= started)
-        file = fdopen(fd, "r");
-    if (!file)
-        close(fd);
-    return file;
-}
-
-void print_source(struct text *text, size_t indent, const struct frame *frame,
-                  const struct process *process)
-{
-    FILE *file = frame->line ? open_source(frame->file, process->started) : NULL;
-    if (!file)
+    if (!source)
         return;
-    char *line = NULL;
-    size_t capacity = 0;
-    uint32_t number = 0;
-    while (number < frame->line && getline(&line, &capacity, file) >= 0)
-        number++;
-    if (line && number == frame->line) {
-        line[strcspn(line, "\r\n")] = '\0';
-        put(text, DIM, "%*s| ", (int)indent, "");
-        put_fitted(text, PLAIN, text_room(text), line + strspn(line, " \t"));
-        end_line(text);
-    }
-    free(line);
-    fclose(file);
+    put(text, DIM, "%*s| ", (int)indent, "");
+    put_fitted(text, PLAIN, text_room(text), source);
+    end_line(text);
 }
 
 struct short_text process_label(const struct process *process)

@@ -13,9 +13,8 @@ bool has_callers(const struct call_stack *stack);
 /* One frame a line. The outer frames that it shares with `previous`, if any, are only counted. */
 void print_stack(struct text *text, size_t indent, const struct call_stack *stack,
                  const struct call_stack *previous);
-/* Nothing if the file is missing, or has changed since the process started. */
-void print_source(struct text *text, size_t indent, const struct frame *frame,
-                  const struct process *process);
+/* Nothing for NULL. */
+void print_source(struct text *text, size_t indent, const char *source);
 
 /* "rank 3", or else "pid 1234". */
 struct short_text process_label(const struct process *process);

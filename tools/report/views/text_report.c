@@ -36,9 +36,9 @@ static void print_header(const struct page *page)
     struct text *text = page->text;
     const struct report *report = page->report;
     const struct process *first = report->processes;
-    enum style style = report->verdicts[VERDICT_LEAKED].sites ? RED
-                       : report->growing_sites                ? YELLOW
-                                                              : BOLD;
+    enum style style = report->verdicts[VERDICT_LEAKED].sites || *report->object_findings ? RED
+                       : report->growing_sites                                            ? YELLOW
+                                                                                          : BOLD;
     put(text, BOLD, "cupool: ");
     put_wrapped(text, style, HEADER_INDENT, "%s", report->headline);
     end_line(text);
@@ -81,6 +81,20 @@ static void print_alarms(struct page *page)
         if (count == 1)
             end_line(page->text);
         print_entry(page->text, report, &report->lines[i], &page->detail);
+    }
+    print_remainder(page->text, count, page->budget.alarms, "line");
+}
+
+static void print_object_alarms(struct page *page)
+{
+    const struct report *report = page->report;
+    size_t count = 0;
+    for (size_t i = 0; i < report->object_line_count; i++) {
+        if (!site_is_alarm(&report->object_lines[i]) || count++ >= page->budget.alarms)
+            continue;
+        if (count == 1)
+            end_line(page->text);
+        print_object_entry(page->text, report, &report->object_lines[i], &page->detail);
     }
     print_remainder(page->text, count, page->budget.alarms, "line");
 }
@@ -147,7 +161,8 @@ static uint64_t remarkable_bytes(const struct site *line, const void *unused)
         return 0;
     bool explained_pool = line->unseen && line->keepers.count > 1;
     return explained_pool ? line->figures.peak_bytes
-                          : line->figures.pile_up_bytes + line->figures.slight_growth_bytes;
+                          : line->figures.pile_up_bytes + line->figures.slight_growth_bytes +
+                                line->figures.loading_bytes;
 }
 
 static void print_remarks(const struct page *page)
@@ -283,7 +298,15 @@ static void print_outliers(const struct page *page)
     free(outliers);
 }
 
-/* The exit report has room for one, and only where a pool makes the other figures hard to add. */
+static bool has_much_in_no_block(const struct device_figures *figures)
+{
+    const uint64_t much = 64 << 20;
+    return figures->spare_async_bytes + figures->spare_graph_bytes + figures->stack_bytes +
+               figures->context_bytes >=
+           much;
+}
+
+/* The exit report has room for one, and only where it says what the other figures do not. */
 static void print_accounts(const struct page *page)
 {
     const struct report *report = page->report;
@@ -293,7 +316,8 @@ static void print_accounts(const struct page *page)
     for (size_t i = 0; i < report->account_count && room && report->process_count == 1; i++) {
         const struct device_account *account = report->accounts[i];
         if (!account->at_out_of_memory &&
-            (account->has_pools || (page->full && account->device.memory.live_bytes))) {
+            (account->has_pools || has_much_in_no_block(&account->device.figures) ||
+             (page->full && account->device.memory.live_bytes))) {
             print_account(page->text, account, page->budget.holders);
             room--;
         }
@@ -303,6 +327,7 @@ static void print_accounts(const struct page *page)
 static void print_sections(struct page *page)
 {
     print_alarms(page);
+    print_object_alarms(page);
     print_remarks(page);
     print_events(page);
     print_accounts(page);

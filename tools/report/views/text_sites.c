@@ -103,7 +103,7 @@ static uint64_t room_left(const struct site *line)
         uint64_t unused = memory->free_bytes + memory->idle_bytes;
         uint64_t allowed =
             memory->limit_bytes > memory->live_bytes ? memory->limit_bytes - memory->live_bytes : 0;
-        if (each->ordinal == line->device && !kind_is(line->kind, ON_HOST | MIGRATES))
+        if (each->ordinal == line->device && !kind_is(line->kind, ON_HOST | UNCOUNTED))
             return memory->limit_bytes && allowed < unused ? allowed : unused;
     }
     return 0;
@@ -206,42 +206,85 @@ static void print_keepers(struct text *text, const struct site *line)
 void print_remark(struct text *text, const struct site *line)
 {
     const struct site_figures *figures = &line->figures;
-    put(text, PLAIN, "%10s",
-        figures->pile_up_bytes         ? "piles up"
-        : figures->slight_growth_bytes ? "creeps"
-                                       : "kept");
-    put(text, BOLD, "%10s  ",
-        human_bytes(figures->pile_up_bytes         ? figures->pile_up_bytes
-                    : figures->slight_growth_bytes ? figures->slight_growth_bytes
-                                                   : figures->peak_bytes)
-            .text);
+    const struct remark {
+        uint64_t bytes;
+        const char *label, *meaning;
+    } remarks[] = {
+        {figures->pile_up_bytes, "piles up", "it climbs, is dropped, and climbs again: no alarm"},
+        {figures->loading_bytes, "loaded",
+         "it climbed to the end with no work between its blocks, as loading does: no alarm"},
+        {figures->slight_growth_bytes, "creeps",
+         "it grows, but by less than CUPOOL_MIN_GROWTH: no alarm"},
+        {figures->peak_bytes, "kept", NULL}};
+    const struct remark *remark = remarks;
+    while (!remark->bytes && remark->meaning)
+        remark++;
+    put(text, PLAIN, "%10s", remark->label);
+    put(text, BOLD, "%10s  ", human_bytes(remark->bytes).text);
     put_location_and_holder(text, line, 0);
-    if (figures->pile_up_bytes || figures->slight_growth_bytes) {
+    if (remark->meaning) {
         indent_line(text, INDENT);
-        put(text, PLAIN,
-            figures->pile_up_bytes ? "it climbs, is dropped, and climbs again: no alarm"
-                                   : "it grows, but by less than CUPOOL_MIN_GROWTH: no alarm");
+        put_wrapped(text, PLAIN, INDENT, "%s", remark->meaning);
     }
     print_keepers(text, line);
     end_line(text);
 }
 
+static void print_callers(struct text *text, const struct site *line)
+{
+    if (!has_callers(&line->stack))
+        return;
+    indent_line(text, INDENT);
+    put(text, DIM, "%s",
+        line->stack_count > 1 ? "called by several paths, such as" : "called from");
+    put_callers(text, &line->stack, " ");
+}
+
+static void put_verdict(struct text *text, const struct report *report, const struct site *line)
+{
+    static const enum style styles[VERDICT_COUNT] = {RED, YELLOW, PLAIN, PLAIN, DIM, GREEN};
+    bool held = line->verdict == VERDICT_LEAKED && !report->complete;
+    put(text, styles[line->verdict], "%10s", held ? "still held" : verdict_names[line->verdict]);
+}
+
+void print_object_entry(struct text *text, const struct report *report, const struct site *line,
+                        const struct entry_detail *detail)
+{
+    const struct site_figures *figures = &line->figures;
+    uint64_t count = site_weight(line, SORT_WORST);
+    put_verdict(text, report, line);
+    put(text, BOLD, "%10s  ", human_count(count).text);
+    put_location_and_holder(text, line, 0);
+    end_line(text);
+    print_source(text, INDENT, detail->source ? line->source : NULL);
+    indent_line(text, INDENT);
+    put(text, PLAIN, "%s %s made, %s destroyed", human_count(figures->allocs).text,
+        object_plurals[line->object], human_count(figures->frees).text);
+    if (line->growing)
+        put_wrapped(text, PLAIN, INDENT, "; their number kept rising");
+    if (objects_cost(line))
+        put_wrapped(text, PLAIN, INDENT, "; they take about %s",
+                    human_bytes(objects_cost(line)).text);
+    if (!detail->stacks)
+        print_callers(text, line);
+    end_line(text);
+    if (detail->stacks)
+        print_stack(text, 4, &line->stack, NULL);
+}
+
 void print_entry(struct text *text, const struct report *report, const struct site *line,
                  struct entry_detail *detail)
 {
-    static const enum style styles[VERDICT_COUNT] = {RED, YELLOW, PLAIN, PLAIN, DIM, GREEN};
     const struct site_figures *figures = &line->figures;
-    bool held = line->verdict == VERDICT_LEAKED && !report->complete;
     uint64_t bytes = line->verdict == VERDICT_GROWING || !figures->leaked_blocks
                          ? figures->growth_bytes
                          : figures->leaked_bytes;
-    put(text, styles[line->verdict], "%10s", held ? "still held" : verdict_names[line->verdict]);
+    put_verdict(text, report, line);
     put(text, BOLD, "%10s  ", line->verdict == VERDICT_FREED ? "" : human_bytes(bytes).text);
     put_location_and_holder(text, line, 0);
     end_line(text);
 
-    if (detail->source)
-        print_source(text, INDENT, line->stack.where, line->shares->process);
+    print_source(text, INDENT, detail->source ? line->source : NULL);
     if (line->stack.library_frame) {
         indent_line(text, INDENT);
         put(text, PLAIN, "in ");
@@ -268,14 +311,8 @@ void print_entry(struct text *text, const struct report *report, const struct si
         indent_line(text, INDENT);
         put_spread(text, report, line);
     }
-    if (!detail->stacks && has_callers(&line->stack)) {
-        indent_line(text, INDENT);
-        if (line->stack_count > 1)
-            put(text, DIM, "called by several paths, such as");
-        else
-            put(text, DIM, "called from");
-        put_callers(text, &line->stack, " ");
-    }
+    if (!detail->stacks)
+        print_callers(text, line);
     if (text->column)
         end_line(text);
     if (detail->stacks)
@@ -316,6 +353,8 @@ void print_activity(struct text *text, const struct site *line, bool lifetimes)
     char outcome[96];
     if (line->pool)
         snprintf(outcome, sizeof outcome, "%s in all", human_bytes(figures->bytes).text);
+    else if (figures->hits && !figures->saved_ns)
+        snprintf(outcome, sizeof outcome, "%s cached", human_count(figures->hits).text);
     else if (figures->hits)
         snprintf(outcome, sizeof outcome, "%s cached, about %s saved",
                  human_count(figures->hits).text, human_time(figures->saved_ns).text);

@@ -64,6 +64,6 @@ def test_a_worker_that_dies_leaves_its_capture(gpu, ending, status):
 
 def test_a_bounded_cache_of_plans_is_not_growth(gpu):
     run = launch(gpu, "preload", "cupy_plans.py", LEAK_EXIT_CODE=23)
-    assert len(run.stdout.split()) == 10
+    assert len(run.stdout.split()) == 64
     assert not any(site["growing"] for site in run.report["sites"]), run.stderr
     assert "cannot see inside CuPy's pool" in run.stderr

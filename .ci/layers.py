@@ -30,6 +30,7 @@ MAY_KNOW = {
     "shim/system": [],
     "tracker": [],
     "tools": ["tracker/schema.h", "tracker/utf8.h", "shim/options", "shim/heap"],
+    "tools/cli/check": ["tools", "shim/options", "tracker/remains.h"],
     "tools/cli/doctor": ["tools", "shim/options", "shim/include", "shim/system"],
 }
 

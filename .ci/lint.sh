@@ -11,7 +11,7 @@ lint_page() {
 }
 
 need_apt git=git clang-format-14=clang-format-14 shellcheck=shellcheck eslint
-need_pip ruff mypy
+need_pip ruff mypy pytest
 
 check clang-format xargs -0 clang-format-14 --dry-run --Werror \
     < <(own_files '*.c' '*.h' '*.cpp' '*.hpp' '*.cu')

@@ -73,7 +73,7 @@ need_build_tools() {
 need_test_tools() {
     need_apt c++=g++ objcopy=binutils libcmocka-dev
     need_build_tools
-    need_pip pytest pytest-xdist cuda-bindings
+    need_pip pytest pytest-xdist cuda-bindings prometheus-client
 }
 
 # configure FOLDER [CMAKE_OPTION...]

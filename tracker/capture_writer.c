@@ -74,7 +74,7 @@ static void write_notices(struct json_writer *out, const char *const *notices)
 
 struct totals capture_totals(const struct snapshot *snapshot, const struct capture_figures *figures)
 {
-    const uint64_t *events = snapshot->events.totals;
+    const uint64_t *events = snapshot->event_totals;
     struct site_counts sum = {0};
     for (uint32_t id = 0; id < snapshot->site_count; id++)
         if (snapshot->sites[id]->key.source == DRIVER_SOURCE)
@@ -144,6 +144,17 @@ static void write_timeline(struct json_writer *out, const struct timeline *timel
     json_close(out, '}');
 }
 
+static void write_in_use(struct json_writer *out, const struct moments *taken)
+{
+    json_open(out, "in_use", '{');
+    count(out, "step_us", taken->step_ns / 1000);
+    json_open(out, "bytes", '[');
+    for (unsigned i = 0; i <= taken->current; i++)
+        count(out, NULL, taken->steps[i].in_use);
+    json_close(out, ']');
+    json_close(out, '}');
+}
+
 static void write_module(struct json_writer *out, const struct stack_module *module)
 {
     json_open(out, NULL, '{');
@@ -184,22 +195,19 @@ static void write_stack(struct json_writer *out, const struct stack *stack)
     json_close(out, '}');
 }
 
-static void write_stacks(struct json_writer *out)
+static void write_stacks(struct json_writer *out, const struct stack_lists *lists)
 {
-    uint32_t stacks = stacks_count();
-    uint32_t frames = stacks_frame_count();
-    uint32_t modules = stacks_module_count();
     json_open(out, "modules", '[');
-    for (uint32_t id = 0; id < modules; id++)
-        write_module(out, stacks_module(id));
+    for (uint32_t id = 0; id < lists->modules.count; id++)
+        write_module(out, lists->modules.items[id]);
     json_close(out, ']');
     json_open(out, "frames", '[');
-    for (uint32_t id = 0; id < frames; id++)
-        write_frame(out, stacks_frame(id));
+    for (uint32_t id = 0; id < lists->frames.count; id++)
+        write_frame(out, lists->frames.items[id]);
     json_close(out, ']');
     json_open(out, "stacks", '[');
-    for (uint32_t id = 0; id < stacks; id++)
-        write_stack(out, stacks_get(id));
+    for (uint32_t id = 0; id < lists->stacks.count; id++)
+        write_stack(out, lists->stacks.items[id]);
     json_close(out, ']');
 }
 
@@ -248,7 +256,8 @@ static void write_steps(struct json_writer *out, const char *key, const struct f
                         unsigned step_count)
 {
     json_open(out, key, '[');
-    for (unsigned i = 0; i < step_count; i++)
+    /* A process that was killed may have left a step half made. */
+    for (unsigned i = 0; i < step_count && (!i || steps[i].level > steps[i - 1].level); i++)
         for (size_t field = 0; floor_step_keys[field]; field++)
             count(out, NULL, field_get(&steps[i], field));
     json_close(out, ']');
@@ -267,6 +276,23 @@ static void write_floor(struct json_writer *out, const struct site *site, uint64
     write_steps(out, "steps", steps, floor.count);
     write_steps(out, "fallen", steps + floor.capacity, floor.fallen_count);
     json_close(out, '}');
+}
+
+static void write_levels(struct json_writer *out, const struct site *site,
+                         const struct moments *taken)
+{
+    uint64_t last = 0;
+    if (!site_is_in_use(site) || (!site->levels.count && !site->counts.live_bytes))
+        return;
+    json_open(out, "levels", '[');
+    for (unsigned i = 0; i <= taken->current; i++) {
+        uint64_t level = levels_at(&site->levels, site->counts.live_bytes, taken->steps[i].number);
+        if (level != last) {
+            count(out, NULL, i);
+            count(out, NULL, last = level);
+        }
+    }
+    json_close(out, ']');
 }
 
 static void write_site(struct json_writer *out, const struct site *site,
@@ -292,6 +318,7 @@ static void write_site(struct json_writer *out, const struct site *site,
     if (rise_is_notable(&site->rise))
         write_rise(out, &site->rise);
     write_floor(out, site, snapshot->work);
+    write_levels(out, site, &snapshot->moments);
     json_close(out, '}');
 }
 
@@ -371,7 +398,8 @@ int capture_write(int fd, const struct snapshot *snapshot, const struct capture_
     write_notices(out, figures->notices);
     write_figures(out, snapshot, figures);
     write_timeline(out, &snapshot->sources[DRIVER_SOURCE].timeline);
-    write_stacks(out);
+    write_in_use(out, &snapshot->moments);
+    write_stacks(out, &snapshot->stacks);
     write_sites(out, "sites", snapshot, DRIVER_SOURCE, DRIVER_SOURCE);
     write_sites(out, "tensors", snapshot, DRIVER_SOURCE + 1, OBJECT_SOURCE - 1);
     write_sites(out, "object_sites", snapshot, OBJECT_SOURCE, OBJECT_SOURCE);

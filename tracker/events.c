@@ -4,6 +4,8 @@
 
 #define ENDED_BITS 14
 
+static uint64_t own_totals[EVENT_TYPE_COUNT];
+uint64_t *event_totals = own_totals;
 static struct event_log event_log;
 static struct event_block ended[1U << ENDED_BITS];
 
@@ -33,8 +35,8 @@ int events_record(struct event *event)
     if (event->type == EVENT_USE_AFTER_FREE &&
         slot_of(event->block.address)->address == event->block.address)
         event->block.freed_by = slot_of(event->block.address)->freed_by;
-    event->calls = progress.calls;
-    event_log.totals[event->type]++;
+    event->calls = progress->calls;
+    event_totals[event->type]++;
     unsigned index = 0;
     while (index < event_log.count && !is_like(&event_log.events[index], event))
         index++;

@@ -24,9 +24,11 @@ struct event {
 
 struct event_log {
     unsigned count;
-    uint64_t totals[EVENT_TYPE_COUNT];
     struct event events[MAX_EVENTS];
 };
+
+/* How many there were of each type. */
+extern uint64_t *event_totals;
 
 /* Merges the event with its like, and sets its count. An invalid free of a block that was freed
  * lately becomes a double free, and a use after free gets its free. Returns the event's index, or

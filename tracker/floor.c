@@ -1,6 +1,6 @@
 #include "tracker/floor.h"
+#include "tracker/store.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static uint64_t top_of(const struct floor_step *steps, unsigned count)
@@ -17,12 +17,14 @@ static void raise_to(uint64_t *highest, uint64_t value)
 static bool grow(struct floor *floor)
 {
     unsigned capacity = floor->capacity ? 2U * floor->capacity : 1;
-    struct floor_step *steps = capacity <= MAX_FLOOR_STEPS
-                                   ? reallocarray(floor->steps, 2 * (size_t)capacity, sizeof *steps)
-                                   : NULL;
+    struct floor_step *steps =
+        capacity <= MAX_FLOOR_STEPS ? store_take(2 * sizeof *steps * capacity) : NULL;
     if (!steps)
         return false;
-    memmove(steps + capacity, steps + floor->capacity, floor->fallen_count * sizeof *steps);
+    for (unsigned i = 0; i < floor->capacity; i++) {
+        steps[i] = floor->steps[i];
+        steps[capacity + i] = floor->steps[floor->capacity + i];
+    }
     floor->steps = steps;
     floor->capacity = (uint8_t)capacity;
     return true;

@@ -15,7 +15,7 @@ extern struct progress {
      * a free. So neither loading nor the last frees advance it. */
     _Atomic uint64_t work;
     _Atomic uint64_t unfilled, freed;
-} progress;
+} * _Atomic progress;
 
 static inline uint64_t progress_read(const _Atomic uint64_t *count)
 {
@@ -30,29 +30,29 @@ static inline void progress_write(_Atomic uint64_t *count, uint64_t value)
 /* A launch, a copy or a memset. */
 static inline void progress_count_call(void)
 {
-    uint64_t unfilled = progress_read(&progress.unfilled);
-    progress_write(&progress.calls, progress_read(&progress.calls) + 1);
+    uint64_t unfilled = progress_read(&progress->unfilled);
+    progress_write(&progress->calls, progress_read(&progress->calls) + 1);
     if (unfilled)
-        progress_write(&progress.unfilled, unfilled - 1);
+        progress_write(&progress->unfilled, unfilled - 1);
     else
-        progress_write(&progress.work, progress_read(&progress.work) + 1);
+        progress_write(&progress->work, progress_read(&progress->work) + 1);
 }
 
 /* Returns the calls before this one. A pool's own block is filled only by way of its tensors. */
 static inline uint64_t progress_count_allocation(bool gets_filled)
 {
-    uint64_t calls = progress_read(&progress.calls), unfilled = progress_read(&progress.unfilled);
-    bool follows_a_free = progress_read(&progress.freed);
-    progress_write(&progress.calls, calls + 1);
-    progress_write(&progress.work, progress_read(&progress.work) + follows_a_free);
-    progress_write(&progress.freed, false);
-    progress_write(&progress.unfilled, follows_a_free
-                                           ? gets_filled
-                                           : unfilled + (gets_filled && unfilled < MAX_UNFILLED));
+    uint64_t calls = progress_read(&progress->calls), unfilled = progress_read(&progress->unfilled);
+    bool follows_a_free = progress_read(&progress->freed);
+    progress_write(&progress->calls, calls + 1);
+    progress_write(&progress->work, progress_read(&progress->work) + follows_a_free);
+    progress_write(&progress->freed, false);
+    progress_write(&progress->unfilled, follows_a_free
+                                            ? gets_filled
+                                            : unfilled + (gets_filled && unfilled < MAX_UNFILLED));
     return calls;
 }
 
 static inline void progress_count_free(void)
 {
-    progress_write(&progress.freed, true);
+    progress_write(&progress->freed, true);
 }

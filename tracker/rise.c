@@ -1,6 +1,5 @@
 #include "tracker/rise.h"
-
-#include <stdlib.h>
+#include "tracker/store.h"
 
 static void double_windows(struct rise_history *history)
 {
@@ -27,7 +26,7 @@ __attribute__((noinline)) void rise_record_high(struct rise *rise, const struct 
 {
     if (rise->count + 1 == RISE_MIN_COUNT) {
         if (!rise->history)
-            rise->history = malloc(sizeof *rise->history);
+            rise->history = store_take(sizeof *rise->history);
         if (!rise->history)
             return; /* the next high tries again */
         *rise->history = (struct rise_history){.last_call = rise->first_call};

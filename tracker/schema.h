@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #define CAPTURE_FORMAT 1
+#define IN_USE_STEPS 256
 /* A field with this value is written as null, which reads as 0. */
 #define NO_LIMIT UINT64_MAX
 

@@ -3,8 +3,10 @@
 
 #include "tracker/floor.h"
 #include "tracker/histogram.h"
+#include "tracker/moments.h"
 #include "tracker/rise.h"
 #include "tracker/schema.h"
+#include "tracker/sources.h"
 #include "tracker/stacks/stacks.h"
 
 struct site_key {
@@ -16,17 +18,36 @@ struct site {
     struct site *sibling; /* of the same stack */
     uint32_t id, stack;
     struct site_key key;
+    uint8_t backs; /* the source that carves this site's blocks; or DRIVER_SOURCE */
     /* counts.at_peak_bytes is for the source's peak numbered peak_seen. If there has been a later
      * peak, the site has not changed since, so it held its live bytes then. */
     uint64_t peak_seen;
+    struct levels levels;
     struct histogram sizes, lifetimes_us;
     struct rise rise;
     struct floor floor;
     struct site_counts counts; /* but for live_blocks, which only a snapshot works out */
     uint64_t fastest_alloc_ns, last_range;
-    uint8_t backs;          /* the source that carves this site's blocks; or DRIVER_SOURCE */
     struct site *preserved; /* see snapshot.h */
 };
+
+#define CHUNK_SITES 256
+#define MAX_SITE_CHUNKS 2048
+
+struct sites {
+    struct site first_chunk[CHUNK_SITES]; /* which keeps room for the sites of last resort */
+    struct site *chunks[MAX_SITE_CHUNKS]; /* but for the first */
+    uint32_t count;
+};
+
+extern struct sites *site_table;
+
+/* Whether its bytes count as in use: see moments.h. */
+static inline bool site_is_in_use(const struct site *site)
+{
+    return site->key.source != OBJECT_SOURCE && site->backs == DRIVER_SOURCE &&
+           !kind_is(site->key.kind, ON_HOST);
+}
 
 /* The tracker's part of a block's record. */
 struct tracker_entry {

@@ -11,6 +11,7 @@ struct whole_site {
     struct rise_history history;
     struct floor_step steps[2 * MAX_FLOOR_STEPS];
     uint64_t buckets[2][64];
+    struct level_span spans[4 * (IN_USE_STEPS + 2 * MAX_REGIONS)];
 };
 
 /* The ids of the sites that the snapshot under way has yet to copy. */
@@ -32,7 +33,9 @@ static struct site *copy_site(const struct site *site, struct whole_site *room)
     size_t lifetimes = site->lifetimes_us.length * sizeof(uint64_t);
     size_t history = rise_is_notable(&site->rise) ? sizeof(struct rise_history) : 0;
     size_t steps = 2 * sizeof(struct floor_step) * site->floor.capacity;
-    char *end = room ? (char *)room : malloc(sizeof *site + sizes + lifetimes + history + steps);
+    size_t spans = site->levels.count * sizeof *site->levels.spans;
+    char *end =
+        room ? (char *)room : malloc(sizeof *site + sizes + lifetimes + history + steps + spans);
     if (!end)
         return NULL;
     struct site *copy = append(&end, site, sizeof *site);
@@ -40,6 +43,7 @@ static struct site *copy_site(const struct site *site, struct whole_site *room)
     copy->lifetimes_us.counts = append(&end, site->lifetimes_us.counts, lifetimes);
     copy->rise.history = append(&end, site->rise.history, history);
     copy->floor.steps = append(&end, site->floor.steps, steps);
+    copy->levels.spans = append(&end, site->levels.spans, spans);
     return copy;
 }
 
@@ -60,8 +64,10 @@ static void copy_totals(struct snapshot *snapshot)
     const struct event_log *events = events_log();
     memcpy(&snapshot->events, events,
            (size_t)((const char *)&events->events[events->count] - (const char *)events));
-    snapshot->calls = progress.calls;
-    snapshot->work = progress.work;
+    memcpy(snapshot->event_totals, event_totals, sizeof snapshot->event_totals);
+    snapshot->moments = *moments;
+    snapshot->calls = progress->calls;
+    snapshot->work = progress->work;
     snapshot->source_count = sources_count();
     for (unsigned i = 0; i < snapshot->source_count; i++)
         snapshot->sources[i] = *sources_get(i);
@@ -101,6 +107,7 @@ struct snapshot *snapshot_take(void (*lock)(void), void (*unlock)(void), uint64_
     snapshot->now = now;
     for (unsigned i = 0; i < snapshot->source_count; i++)
         timeline_advance(&snapshot->sources[i].timeline, now);
+    moments_advance(&snapshot->moments, now);
     snapshot->sites = calloc(snapshot->site_count + 1, sizeof(struct site *));
     bool whole = snapshot->sites;
     for (uint32_t id = 0; id < snapshot->site_count; id++) {
@@ -110,7 +117,7 @@ struct snapshot *snapshot_take(void (*lock)(void), void (*unlock)(void), uint64_
         else
             free(site);
     }
-    if (whole && !pending.failed)
+    if (whole && !pending.failed && stack_lists_take(&snapshot->stacks))
         return snapshot;
     snapshot_free(snapshot);
     return NULL;
@@ -123,5 +130,6 @@ void snapshot_free(struct snapshot *snapshot)
     for (uint32_t id = 0; snapshot->sites && id < snapshot->site_count; id++)
         free(snapshot->sites[id]);
     free(snapshot->sites);
+    stack_lists_free(&snapshot->stacks);
     free(snapshot);
 }

@@ -5,10 +5,14 @@
 
 #include "tracker/events.h"
 #include "tracker/sources.h"
+#include "tracker/stack_copies.h"
 
 struct snapshot {
     uint64_t now, calls, work;
     struct event_log events;
+    uint64_t event_totals[EVENT_TYPE_COUNT];
+    struct moments moments;
+    struct stack_lists stacks;
     struct source sources[MAX_SOURCES];
     uint32_t source_count, site_count;
     struct site **sites;

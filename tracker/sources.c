@@ -2,27 +2,28 @@
 
 #include <string.h>
 
-static struct source sources[MAX_SOURCES];
-static unsigned added;
+static struct sources own_sources;
+struct sources *source_table = &own_sources;
 
 int sources_open(const char *name)
 {
     unsigned number = DRIVER_SOURCE + 1;
-    while (number <= added && strncmp(sources[number].name, name, MAX_SOURCE_NAME) != 0)
+    while (number <= source_table->added &&
+           strncmp(source_table->all[number].name, name, MAX_SOURCE_NAME) != 0)
         number++;
     if (number == OBJECT_SOURCE)
         return -1;
-    if (number > added)
-        strncpy(sources[++added].name, name, MAX_SOURCE_NAME);
+    if (number > source_table->added)
+        strncpy(source_table->all[++source_table->added].name, name, MAX_SOURCE_NAME);
     return (int)number;
 }
 
 unsigned sources_count(void)
 {
-    return added + 1;
+    return source_table->added + 1;
 }
 
 struct source *sources_get(unsigned number)
 {
-    return &sources[number];
+    return &source_table->all[number];
 }

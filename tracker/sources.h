@@ -18,6 +18,13 @@ struct source {
     char name[MAX_SOURCE_NAME + 1];
 };
 
+struct sources {
+    unsigned added;
+    struct source all[MAX_SOURCES];
+};
+
+extern struct sources *source_table;
+
 /* The number of the source with that name, which is added if it is new; -1 past the limit. */
 int sources_open(const char *name);
 unsigned sources_count(void);

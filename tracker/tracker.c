@@ -3,7 +3,8 @@
 #include "tracker/progress.h"
 #include "tracker/snapshot.h"
 
-struct progress progress;
+static struct progress own_progress;
+struct progress *_Atomic progress = &own_progress;
 static bool exiting;
 static atomic_bool doubled;
 static _Atomic uint64_t looked_at;
@@ -29,12 +30,20 @@ static struct source *begin_change(struct site *site, uint64_t now)
 {
     struct source *source = sources_get(site->key.source);
     snapshot_preserve(site);
-    floor_before_change(&site->floor, site->counts.live_bytes, progress_read(&progress.work), now);
+    floor_before_change(&site->floor, site->counts.live_bytes, progress_read(&progress->work), now);
     if (site->peak_seen != source->peaks) {
         site->peak_seen = source->peaks;
         site->counts.at_peak_bytes = site->counts.live_bytes;
     }
     return source;
+}
+
+static inline void change_in_use(struct site *site, uint64_t now, int64_t bytes)
+{
+    if (!site_is_in_use(site))
+        return;
+    moments_before_change(&site->levels, site->counts.live_bytes, now, bytes < 0);
+    moments->in_use += (uint64_t)bytes;
 }
 
 static void count_repeat(struct site *site, const struct tracker_call *call)
@@ -64,13 +73,14 @@ bool tracker_growth_has_doubled(void)
 
 void tracker_note_look(void)
 {
-    looked_at = progress.calls;
+    looked_at = progress->calls;
     doubled = false;
 }
 
 void tracker_note_carving(struct site *site, unsigned source)
 {
     snapshot_preserve(site);
+    moments->in_use -= site_is_in_use(site) ? site->counts.live_bytes : 0;
     site->backs = (uint8_t)source;
 }
 
@@ -82,6 +92,7 @@ void tracker_allocated(struct tracker_entry *entry, const struct tracker_call *c
     struct source *source = begin_change(site, call->now);
     struct site_counts *counts = &site->counts;
     *entry = (struct tracker_entry){site, call->now};
+    change_in_use(site, call->now, (int64_t)call->bytes);
     counts->allocs++;
     counts->bytes += call->bytes;
     histogram_add(&site->sizes, call->bytes);
@@ -121,6 +132,7 @@ void tracker_allocated(struct tracker_entry *entry, const struct tracker_call *c
 static void end_block(struct site *site, const struct tracker_call *call)
 {
     struct source *source = begin_change(site, call->now);
+    change_in_use(site, call->now, -(int64_t)call->bytes);
     site->counts.live_bytes -= call->bytes;
     source->live_bytes -= call->bytes;
     progress_count_free();
@@ -178,7 +190,7 @@ void tracker_object_ended(const struct tracker_entry *entry, uint64_t now, bool 
 
 const char *tracker_check(void)
 {
-    uint64_t live[MAX_SOURCES] = {0}, at_peak[MAX_SOURCES] = {0};
+    uint64_t live[MAX_SOURCES] = {0}, at_peak[MAX_SOURCES] = {0}, in_use = 0;
     for (uint32_t id = 0; id < sites_count(); id++) {
         const struct site *site = sites_get(id);
         const struct site_counts *counts = &site->counts;
@@ -191,11 +203,12 @@ const char *tracker_check(void)
         if (source == DRIVER_SOURCE && counts->hits + counts->driver_allocs != counts->allocs)
             return "an allocation came from neither the cache nor the driver";
         live[source] += counts->live_bytes;
+        in_use += site_is_in_use(site) ? counts->live_bytes : 0;
         at_peak[source] += site->peak_seen == sources_get(source)->peaks ? counts->at_peak_bytes
                                                                          : counts->live_bytes;
     }
     for (unsigned i = 0; i < sources_count(); i++)
         if (live[i] != sources_get(i)->live_bytes || at_peak[i] != sources_get(i)->peak_live_bytes)
             return "the sites' live bytes or shares of the peak do not add up";
-    return NULL;
+    return in_use == moments->in_use ? NULL : "the sites' bytes in use do not add up";
 }

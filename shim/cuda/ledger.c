@@ -21,6 +21,7 @@ static _Alignas(64) struct {
     struct block *table;
     void *ranges; /* a search tree of the listed blocks that are pointers */
     struct account total;
+    struct site *pytorch_site;
     _Atomic uint64_t returns;
 } ledger = {.lock.rank = LOCK_LEDGER};
 
@@ -196,6 +197,9 @@ static void track_allocation(struct block *block, enum cache_outcome outcome,
         tracked.for_tensors = sources_count() > 1 && stack_framework(call->stack) != NO_FRAMEWORK;
     tracker_allocated(&block->entry, &tracked,
                       (struct site_key){DRIVER_SOURCE, block->kind, block->device}, outcome);
+    if ((outcome != CACHE_HIT || block->for_framework) &&
+        stack_framework(call->stack) == PYTORCH_POOL)
+        ledger.pytorch_site = block->entry.site;
     trace(TRACE_ALLOCATE, block, call->stream, outcome == CACHE_HIT);
 }
 
@@ -279,6 +283,11 @@ void ledger_end_eviction(struct victim victim, bool gone, uint64_t now)
     } else {
         ledger_relist(victim.block, now);
     }
+}
+
+struct site *ledger_pytorch_site(void)
+{
+    return ledger.pytorch_site;
 }
 
 unsigned ledger_evictions(void)

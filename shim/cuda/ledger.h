@@ -56,6 +56,9 @@ void ledger_lost(struct block *block, uint64_t now);
 
 void ledger_begin_eviction(struct block *block);
 void ledger_end_eviction(struct victim victim, bool gone, uint64_t now);
+/* The site at which PyTorch's pool last grew; or NULL. */
+struct site *ledger_pytorch_site(void);
+
 /* Blocks on their way back to the driver. */
 unsigned ledger_evictions(void);
 /* Without the lock: rises whenever the driver gets an idle block back. */

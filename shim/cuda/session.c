@@ -9,10 +9,12 @@
 #include "shim/cuda/waits.h"
 #include "shim/cuda/why.h"
 #include "shim/output/identity.h"
+#include "shim/output/job.h"
 #include "shim/output/log.h"
 #include "shim/output/recorder.h"
 #include "shim/system/files.h"
 #include "shim/system/page_watch.h"
+#include "tracker/remains.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -49,6 +51,7 @@ static void forget_in_child(void)
     session_state = SESSION_OFF;
     exit_report_under_way = false;
     page_watch_forget_in_child();
+    remains_forget();
 }
 
 void session_watch_forks(void)
@@ -94,12 +97,15 @@ static void begin(void)
     identity_settle();
     for (char **complaint = settings.complaints; *complaint; complaint++)
         log_line("ignoring %s", *complaint);
+    bool in_job = settings.tracking && job_join();
     frameworks_start();
     waits_start();
     devices_open_host();
     registrations_start();
     ledger_start_trace();
     recorder_start(describe_process);
+    if (in_job) /* what only this process knows, should it die at once */
+        recorder_save(NULL, "interval");
     upkeep_start();
     atexit(before_driver_shutdown);
     session_state = SESSION_RUNNING;

@@ -67,13 +67,13 @@ static struct tensor *add(int source, uint64_t address, uint64_t bytes)
 /* PyTorch's own blocks are known by their stacks, which spares its many tensors this search. */
 static enum memory_kind note_carved_block(int source, uint64_t address, int device)
 {
-    const struct block *block =
-        source == framework_sources[PYTORCH_POOL] ? NULL : ledger_find_around(address);
-    if (!block || block->state != BLOCK_LIVE)
-        return device < 0 ? KIND_PINNED : KIND_DEVICE;
-    if (block->entry.site->backs != source)
-        tracker_note_carving(block->entry.site, (unsigned)source);
-    return block->kind;
+    bool of_pytorch = source == framework_sources[PYTORCH_POOL];
+    const struct block *block = of_pytorch ? NULL : ledger_find_around(address);
+    block = block && block->state == BLOCK_LIVE ? block : NULL;
+    struct site *carved = of_pytorch ? ledger_pytorch_site() : block ? block->entry.site : NULL;
+    if (carved && carved->backs != source)
+        tracker_note_carving(carved, (unsigned)source);
+    return block ? block->kind : device < 0 ? KIND_PINNED : KIND_DEVICE;
 }
 
 void tensors_allocated(int source, struct stack *stack, uint64_t address, uint64_t bytes,

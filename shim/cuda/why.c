@@ -25,7 +25,8 @@ static const char LOAD[] = "import importlib.util, sys\n"
                            "    spec = importlib.util.spec_from_file_location('cupool_why', folder "
                            "+ '/cupool_why/__init__.py')\n"
                            "    sys.modules['cupool_why'] = importlib.util.module_from_spec(spec)\n"
-                           "    spec.loader.exec_module(sys.modules['cupool_why'])\n";
+                           "    spec.loader.exec_module(sys.modules['cupool_why'])\n"
+                           "    sys.modules['cupool_why'].start()\n";
 static const char LOOK[] = "import cupool_why\ncupool_why.look()\n";
 
 /* The caller may hold the GIL, which the loading thread needs. */

@@ -1,9 +1,9 @@
 #include "shim/hooks/python.h"
 
 #include "shim/cuda/incidents.h"
-#include "shim/cuda/kind_virtual.h"
 #include "shim/cuda/why.h"
 #include "shim/hooks/pools.h"
+#include "shim/output/identity.h"
 #include "tracker/stacks/symbols.h"
 
 /* CuPy calls its hooks for every array, and a function in Python would double an operation's cost.
@@ -72,45 +72,9 @@ python_object *cupool_python_cupy_hook(const char *name)
                                                   : NULL;
 }
 
-struct listing {
-    struct live_block *blocks;
-    size_t count, room;
-};
-
-static void list(struct listing *listing, struct live_block block)
+char *cupool_python_beside_library(const char *relative)
 {
-    if (listing->count < listing->room)
-        listing->blocks[listing->count] = block;
-    listing->count++;
-}
-
-static void list_tensor(const struct tensor *tensor, void *listing)
-{
-    list(listing,
-         (struct live_block){tensor->address, tensor->bytes, tensor->entry.site->id, true});
-}
-
-static void list_mapping(uint64_t address, uint64_t bytes, uint32_t site, void *listing)
-{
-    list(listing, (struct live_block){address, bytes, site, false});
-}
-
-size_t cupool_python_live_blocks(struct live_block *blocks, size_t room)
-{
-    struct listing listing = {blocks, 0, room};
-    unsigned cursor = 0;
-    if (session_state != SESSION_RUNNING || !settings.tracking)
-        return 0;
-    ledger_lock();
-    while (tensors_visit_some(&cursor, list_tensor, &listing))
-        continue;
-    for (const struct block *block = ledger_first(); block; block = block->hh.next)
-        if (block->state == BLOCK_LIVE && block->space == SPACE_POINTER)
-            list(&listing,
-                 (struct live_block){block->address, block->bytes, block->entry.site->id, false});
-    mappings_visit(list_mapping, &listing);
-    ledger_unlock();
-    return listing.count;
+    return session_is_on() ? identity_find_beside_library(relative) : NULL;
 }
 
 void cupool_python_findings(const char *findings)

@@ -26,6 +26,11 @@ static inline bool options_cache(const struct options *options)
     return options->mode == MODE_FULL || options->mode == MODE_POOL;
 }
 
+static inline bool options_track(const struct options *options)
+{
+    return options->mode == MODE_FULL || options->mode == MODE_TRACK;
+}
+
 struct option_row {
     const char *name;     /* without the prefix */
     const char *fallback; /* the default, as text */

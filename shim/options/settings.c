@@ -16,5 +16,5 @@ void settings_read(void)
 {
     options_read(&settings.options, environ, keep_complaint, &(unsigned){0});
     settings.caching = options_cache(&settings.options);
-    settings.tracking = settings.options.mode == MODE_FULL || settings.options.mode == MODE_TRACK;
+    settings.tracking = options_track(&settings.options);
 }

@@ -1,6 +1,7 @@
 #include "shim/output/command.h"
 
 #include "shim/output/identity.h"
+#include "shim/output/job.h"
 #include "shim/output/log.h"
 #include "shim/system/exit.h"
 #include "shim/system/files.h"
@@ -61,9 +62,9 @@ struct streams {
     char **environment;
 };
 
-static bool streams_open(struct streams *streams, int capture_fd)
+static bool streams_open(struct streams *streams, int capture_fd, bool silent)
 {
-    streams->output = log_open();
+    streams->output = silent ? -1 : log_open();
     if (streams->output < 0)
         streams->output = file_keep_off_stdio(open("/dev/null", O_WRONLY | O_CLOEXEC));
     streams->environment = command_environment();
@@ -78,13 +79,13 @@ static void streams_close(const struct streams *streams)
 }
 
 static enum explanation explain(int capture_fd, const char *flag, const char *value,
-                                unsigned time_limit_s)
+                                unsigned time_limit_s, bool silent)
 {
     const char *arguments[MAX_ARGUMENTS];
     struct streams streams;
     int status = SPAWN_FAILED;
     list_arguments(arguments, flag, value);
-    if (streams_open(&streams, capture_fd))
+    if (streams_open(&streams, capture_fd, silent))
         status = spawn_and_wait(&(struct spawn){(char *const *)arguments, streams.environment,
                                                 capture_fd, streams.output, time_limit_s});
     streams_close(&streams);
@@ -104,19 +105,20 @@ void command_become_explainer(int capture_fd, const char *path, struct exit_stat
              "case $? in 0) ;; 1) exit %d;; *) printf 'cupool: %%s\\n' \"$0\" >&2;; esac; exit %d",
              statuses.leaked, statuses.clean);
     list_arguments(arguments + 4, "--save", path);
-    if (streams_open(&streams, capture_fd) && access(identity.command_path, X_OK) == 0)
+    if (streams_open(&streams, capture_fd, job_will_report()) &&
+        access(identity.command_path, X_OK) == 0)
         exit_into_shell((char *const *)arguments, streams.environment, capture_fd, streams.output);
     streams_close(&streams);
 }
 
 enum explanation command_explain_run(int capture_fd, const char *path)
 {
-    return explain(capture_fd, "--save", path, RUN_TIME_LIMIT_S);
+    return explain(capture_fd, "--save", path, RUN_TIME_LIMIT_S, job_will_report());
 }
 
 enum explanation command_explain_event(int capture_fd, int event)
 {
     char index[16];
     snprintf(index, sizeof index, "%d", event);
-    return explain(capture_fd, "--event", index, EVENT_TIME_LIMIT_S);
+    return explain(capture_fd, "--event", index, EVENT_TIME_LIMIT_S, false);
 }

@@ -4,7 +4,8 @@
 
 enum explanation { EXPLAINED_CLEAN, EXPLAINED_LEAKS, NOT_EXPLAINED };
 
-/* The exit report. With a path, the command saves the capture there again, with names. */
+/* The exit report, which is not shown if `cupool check` will report. With a path, the command saves
+ * the capture there again, with names. */
 enum explanation command_explain_run(int capture_fd, const char *path);
 
 enum explanation command_explain_event(int capture_fd, int event);

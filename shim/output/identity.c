@@ -120,7 +120,7 @@ static char *expand(const char *pattern)
     return make_absolute(path);
 }
 
-static char *find_beside_library(const char *relative)
+char *identity_find_beside_library(const char *relative)
 {
     char *given = library_name ? make_absolute(strdup(library_name)) : NULL;
     char *library = given ? realpath(given, NULL) : NULL, *found = NULL;
@@ -170,8 +170,8 @@ void identity_settle(void)
         identity.log_path = expand(options->log);
     if (*options->suppress)
         identity.suppressions_path = make_absolute(strdup(options->suppress));
-    identity.command_path = find_beside_library("bin/cupool");
-    identity.python_folder = find_beside_library("share/cupool/python");
+    identity.command_path = identity_find_beside_library("bin/cupool");
+    identity.python_folder = identity_find_beside_library("share/cupool/python");
     if (settings.tracking)
         keep_files_from_before_exec();
 }

@@ -14,3 +14,6 @@ void identity_note_start(void);
 
 /* At the first use of CUDA: what a launcher or a fork may have changed since, such as the rank. */
 void identity_settle(void);
+
+/* A path in the installation that this library is part of, to be freed; or NULL. */
+char *identity_find_beside_library(const char *relative);

@@ -136,7 +136,7 @@ static struct summary summarise(const struct moment *moment)
         summary.tensor_bytes += moment->snapshot->sources[i].live_bytes;
     summary.keepers_length = moment->figures.keepers ? strlen(moment->figures.keepers) : 0;
     memcpy(summary.objects, moment->figures.objects, sizeof summary.objects);
-    memcpy(summary.events, moment->snapshot->events.totals, sizeof summary.events);
+    memcpy(summary.events, moment->snapshot->event_totals, sizeof summary.events);
     memcpy(summary.notices, moment->notices, sizeof summary.notices);
     return summary;
 }

@@ -80,11 +80,12 @@ static void read_events(int fd)
     watcher.marking = false;
 }
 
+/* A raw call: in a fork handler, ThreadSanitizer's own close can deadlock. */
 static void close_descriptor(void)
 {
     int fd = atomic_exchange(&watcher.fd, -1);
     if (is_ours(fd))
-        close(fd);
+        syscall(SYS_close, fd);
 }
 
 /* Calls neither malloc nor CUDA, and takes no lock: any thread may be inside munmap, waiting. */

@@ -13,9 +13,11 @@ from command.samples import (
     export,
     hostile_capture,
     large_capture,
+    site,
     small_capture,
     write_capture,
 )
+from harness import MiB
 
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
 
@@ -81,7 +83,7 @@ def test_verdict_timeline_and_flame_graph():
     )
     assert seen["verdict"] == "leaked"
     assert seen["findings"] == ["12 MiB", "keep cache.py:7", "1 MiB", "load data.py:12"]
-    assert seen["areas"] == [True] * 3 and {"20 MiB", "4 s"} <= set(seen["axes"])
+    assert seen["areas"] == [True] * 2 and {"20 MiB", "4 s"} <= set(seen["axes"])
     assert seen["leaked"] == {"all": 100, "<module>": 100, "step": 92, "keep": 92, "load": 7}
     assert (seen["peak"]["scratch"], seen["calls"]["scratch"]) == (55, 99)
     assert (seen["zoomed"]["step"], seen["zoomed"]["scratch"]) == (100, 57)
@@ -182,5 +184,61 @@ def test_ten_thousand_sites(depth, shortened):
         return [count, rows, texts(".details .name"), texts(".details .note")[0]];
         """,
     )
-    assert (count, rows, frames[0]) == ("10,000 sites", 100, "site_9998")
+    assert (count, rows, frames[0]) == ("10,000 lines", 100, "site_9998")
     assert (len(frames) < depth) == ("left out" in note) == shortened
+
+
+@pytest.fixture
+def tensors_page(sim):
+    return export("html", *sim.run("tensors", "training").captures)
+
+
+@in_browser
+def test_the_timeline_is_stacked_by_line_and_zooms(tensors_page):
+    seen = browse(
+        tensors_page,
+        """
+        const mouse = (type, clientX) => all("#timeline svg")[0].dispatchEvent(
+          new MouseEvent(type, {clientX, clientY: 0}));
+        const ticks = () => texts("#timeline .axis:last-of-type text").join();
+        const seen = {keys: texts(".keys button"), whole: ticks()};
+        mouse("mousedown", 700);
+        mouse("mouseup", 800);
+        seen.zoomed = ticks();
+        click("#unzoom");
+        seen.back = ticks();
+        click(".keys button");
+        return {...seen, opened: all(".details").length};
+        """,
+    )
+    assert [key.split()[0] for key in seen["keys"]][-2:] == ["take", "training"]
+    assert seen["whole"] == seen["back"] != seen["zoomed"] and seen["opened"] == 1
+
+
+@in_browser
+def test_frames_fold_and_the_device_is_accounted_for(tensors_page):
+    folded, unfolded, parts, source = browse(
+        tensors_page,
+        """
+        click("#measures button", "Peak");
+        const folded = texts(".cell .name");
+        click("#unfold");
+        return [folded, texts(".cell .name"), texts(".part > span"), texts(".site .source").join()];
+        """,
+    )
+    assert "tensor_new" in unfolded and "tensor_new" not in folded and "PyTorch" in folded
+    assert {"in tensors of PyTorch", "unused in the pool of PyTorch"} <= set(parts)
+    assert "tensor_new(" in source
+
+
+@in_browser
+def test_a_line_is_one_row_with_its_keeper():
+    line = ("keep", "/home/a/cache.py", 7)
+    sites = [site([line, ("step", "/home/a/train.py", n)], MiB, leaked=n % 2) for n in range(1, 5)]
+    keepers = [{"site": 1, "path": "history[*]", "bytes": MiB, "blocks": 1}]
+    rows, keeper, stacks = browse(
+        export("html", write_capture(sites, keepers=keepers)),
+        """click(".site");
+        return [texts(".site .name"), texts(".site .keeper"), all(".details ol").length];""",
+    )
+    assert (rows, keeper, stacks) == (["keep"], ["kept by history[*]"], 3)

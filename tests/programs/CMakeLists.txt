@@ -8,7 +8,7 @@ function(cupool_scenario_program name)
   target_compile_options(${name} PRIVATE -O0 -g)
 endfunction()
 
-foreach(name exiting leaks newer objects outside patterns pooling races registering replayed safety
+foreach(name ending exiting leaks newer objects outside patterns pooling races registering replayed safety
     scarcity stale statics tensors ucx waiting)
   cupool_scenario_program(${name} ${name}.c)
 endforeach()

@@ -114,7 +114,7 @@ static mode_t default_mode(void)
     return 0666 & ~mask;
 }
 
-bool replace_file(const char *path, void (*fill)(FILE *, const void *), const void *argument,
+bool replace_file(const char *path, bool (*fill)(FILE *, const void *), const void *argument,
                   struct failure *failure)
 {
     struct stat old;
@@ -133,8 +133,7 @@ bool replace_file(const char *path, void (*fill)(FILE *, const void *), const vo
     fchmod(fd, exists && old.st_uid == geteuid() ? old.st_mode & 0777 : default_mode());
 
     FILE *file = must_have(fdopen(fd, "w"));
-    fill(file, argument);
-    bool written = !ferror(file);
+    bool written = fill(file, argument) && !ferror(file);
     if (fclose(file) == 0 && written && rename(temporary, path) == 0)
         return true;
     fail(failure, "%s", strerror(errno));

@@ -20,5 +20,5 @@ char *read_text(const char *path, size_t limit, struct failure *failure);
 int open_regular_file(const char *path);
 
 /* Replaces `path` with what `fill` writes, or leaves it as it was. */
-bool replace_file(const char *path, void (*fill)(FILE *, const void *), const void *argument,
+bool replace_file(const char *path, bool (*fill)(FILE *, const void *), const void *argument,
                   struct failure *failure);

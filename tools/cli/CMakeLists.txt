@@ -3,14 +3,20 @@ list(FILTER sources EXCLUDE REGEX /manual.c$)
 foreach(module clock files lock page_watch process worker) # for the doctor
   list(APPEND sources ${PROJECT_SOURCE_DIR}/shim/system/${module}.c)
 endforeach()
+# For `cupool check`, which writes the capture of a process that could not. It is compiled again for
+# the same reason as the heap.
+file(GLOB tracker_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tracker/*.c)
+list(FILTER tracker_sources EXCLUDE REGEX "/(schema|utf8).c$")
+add_library(cupool_remains STATIC ${tracker_sources})
+target_link_libraries(cupool_remains PUBLIC cupool_schema cupool_stacks)
+
 add_executable(cupool_command ${sources})
-target_link_libraries(cupool_command PRIVATE
-  cupool_replay cupool_report cuda_header Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(cupool_command PRIVATE cupool_remains cupool_replay cupool_report cuda_header Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(cupool_command PROPERTIES
   OUTPUT_NAME cupool RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 # The build tree has the layout of an installation.
-file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/tools/python ../python/*.py)
+file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/tools/python ../python/*.py ../python/*.typed)
 foreach(module ${modules})
   configure_file(../python/${module} ${PROJECT_BINARY_DIR}/share/cupool/python/${module} COPYONLY)
 endforeach()

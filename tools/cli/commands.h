@@ -6,6 +6,7 @@
 #include "tools/base/text.h"
 
 int run_command(int argc, char **argv);
+int check_command(int argc, char **argv);
 int report_command(int argc, char **argv);
 int diff_command(int argc, char **argv);
 /* What the library runs at exit and on misuse; see docs/capture-format.md. */

@@ -1,6 +1,7 @@
 /* cupool explain: what the library runs, with a capture on standard input, to speak to the user. */
 #include "tools/cli/commands.h"
 #include "tools/cli/report_flags.h"
+#include "tools/report/views/json_view.h"
 #include "tools/report/views/text_events.h"
 #include "tools/report/views/text_report.h"
 
@@ -9,10 +10,11 @@
 #include <unistd.h>
 
 static const char help[] =
-    "usage: cupool explain [--event INDEX] [--save PATH] [--suppress FILE] < CAPTURE\n\n"
+    "usage: cupool explain [OPTION...] < CAPTURE\n\n"
     "The library runs this; people want `cupool report`. Prints the exit report to standard\n"
     "error. The status is 1 if the program's own code leaked or grew, else 0.\n\n"
     "  --event INDEX        print only that event of the capture\n"
+    "  --sites              print the JSON report to standard output, with no site merged\n"
     "  --save PATH          replace PATH with the capture, its names and its suppressions\n"
     "  --suppress FILE      a file of leak:PATTERN lines\n";
 
@@ -48,6 +50,8 @@ static bool save(struct builder *builder, struct capture *capture, const char *p
 static int print(const struct report *report, const struct settings *settings)
 {
     struct text text;
+    if (settings->build.keep_sites_apart)
+        return write_json(report, stdout) ? 0 : STATUS_FAILED;
     if (settings->build.event >= 0) {
         text_open(&text, STDERR_FILENO);
         print_event_now(&text, report, report->events);
@@ -97,6 +101,7 @@ int explain_command(int argc, char **argv)
 {
     struct settings settings = {.build = BUILD_DEFAULTS};
     const struct flag flags[] = {{"event", parse_number, &settings.build.event, 0},
+                                 {"sites", NULL, &settings.build.keep_sites_apart, 0},
                                  {"save", parse_text, &settings.save, 0},
                                  {"suppress", parse_text, &settings.suppress, 0},
                                  {0}};

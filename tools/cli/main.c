@@ -18,6 +18,7 @@ static const struct subcommand {
     const char *summary; /* NULL: not for people */
 } SUBCOMMANDS[] = {
     {"run", run_command, "run a program with its CUDA memory pooled and tracked"},
+    {"check", check_command, "run a job to its end, report once, and fail on a finding: for CI"},
     {"report", report_command, "show the leaks and the busiest sites of captures"},
     {"diff", diff_command, "show what changed between two captures"},
     {"replay", replay_command, "run a trace through the pool with any settings, with no GPU"},

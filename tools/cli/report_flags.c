@@ -5,7 +5,8 @@
 
 const char *parse_format(const char *text, void *format)
 {
-    static const char *const names[] = {"text", "json", "html", "pprof", "folded", "csv", NULL};
+    static const char *const names[] = {"text",   "json", "html",       "pprof",
+                                        "folded", "csv",  "prometheus", NULL};
     return parse_choice(text, names, format);
 }
 

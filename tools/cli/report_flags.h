@@ -7,7 +7,15 @@
 
 #include <unistd.h>
 
-enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_HTML, FORMAT_PPROF, FORMAT_FOLDED, FORMAT_CSV };
+enum format {
+    FORMAT_TEXT,
+    FORMAT_JSON,
+    FORMAT_HTML,
+    FORMAT_PPROF,
+    FORMAT_FOLDED,
+    FORMAT_CSV,
+    FORMAT_PROMETHEUS
+};
 
 /* Parsers for struct flag. */
 const char *parse_format(const char *text, void *format);

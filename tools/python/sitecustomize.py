@@ -98,6 +98,17 @@ class Finder:
         return None
 
 
+class PackageFinder:
+    """Lets `import cupool` work where pip has not installed it."""
+
+    def find_spec(self, name: str, *_: object) -> "ModuleSpec | None":
+        if name != "cupool":
+            return None
+        from importlib.machinery import PathFinder
+
+        return PathFinder.find_spec(name, [HERE])
+
+
 def step_aside() -> None:
     sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != HERE]
     this = sys.modules.pop(__name__)
@@ -112,6 +123,7 @@ def step_aside() -> None:
 
 
 sys.meta_path.insert(0, Finder())
+sys.meta_path.append(PackageFinder())
 if is_on("WHY"):
-    load_companion("cupool_why", "cupool_why/__init__.py")
+    load_companion("cupool_why", "cupool_why/__init__.py").start()
 step_aside()

@@ -37,6 +37,27 @@ bool report_has_finding(const struct report *report)
     return false;
 }
 
+bool report_has_stray_use(const struct report *report)
+{
+    for (size_t i = 0; i < report->event_count; i++)
+        if (report->events[i].type == EVENT_DOUBLE_FREE || event_is_access(&report->events[i]))
+            return true;
+    return false;
+}
+
+bool event_is_access(const struct event *event)
+{
+    return event->type == EVENT_USE_AFTER_FREE || event->type == EVENT_OVERFLOW;
+}
+
+bool site_was_left(const struct site *site)
+{
+    for (size_t i = 0; i < site->share_count; i++)
+        if (site->shares[i].leaked_bytes && site->shares[i].process->complete)
+            return true;
+    return false;
+}
+
 uint64_t objects_cost(const struct site *line)
 {
     const struct site_figures *figures = &line->figures;

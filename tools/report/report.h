@@ -101,6 +101,13 @@ struct keepers {
     size_t count;
 };
 
+/* What a site held at the highest moment of each of its process's steps of `in_use`. */
+struct site_levels {
+    const struct process *process;
+    const uint64_t *changes; /* pairs: a step, and the bytes from then on */
+    size_t count;            /* of pairs */
+};
+
 #define NO_OBJECT (-1)
 
 struct site {
@@ -124,6 +131,8 @@ struct site {
     struct histogram sizes, lifetimes_us;
     struct share *shares; /* one for each process that has the site */
     size_t share_count;
+    struct site_levels *levels; /* to be added up; only if the build asked for them */
+    size_t level_count;
     const struct site *next_in_line; /* from a line to its first site, and on through the rest */
 };
 
@@ -151,6 +160,7 @@ struct process {
     uint64_t user_leaked_bytes, growth_bytes;
     bool has_finding; /* it grew, or it ran to its end and leaked */
     struct timeline timeline;
+    struct timeline in_use; /* of tensors and the blocks that hold none; it has no idle bytes */
     struct device *devices;
     size_t device_count;
     struct setting *settings;
@@ -268,6 +278,11 @@ void report_free(struct report *report);
 void report_add_notice(struct report *report, const char *notice);
 
 bool report_has_finding(const struct report *report);
+/* A double free, or an access outside a live block. Other failed calls may be a library's probes.
+ */
+bool report_has_stray_use(const struct report *report);
+/* Whether a process that ran to its end left it unfreed. If not, it is only still held. */
+bool site_was_left(const struct site *site);
 /* What its undestroyed objects take of the device, as far as that was measured; else 0. */
 uint64_t objects_cost(const struct site *line);
 
@@ -278,6 +293,7 @@ bool site_stands_behind_tensors(const struct site *site);
 /* What the order goes by: for SORT_WORST, the larger of the bytes unfreed and grown. */
 uint64_t site_weight(const struct site *site, enum sort_order order);
 
+bool event_is_access(const struct event *event);
 bool event_is_on_host(const struct event *event);
 
 /* The value of CUPOOL_name in that process, or NULL. */

@@ -21,7 +21,6 @@ static void a_bucket_holds_values_up_to_its_bound(void **state)
         histogram_add(&histogram, values[i]);
     assert_true(histogram.first == 0 && histogram.length == 12);
     assert_memory_equal(histogram.counts, counts, sizeof counts);
-    free(histogram.counts);
 }
 
 static void the_timeline_keeps_a_spike_for_a_week(void **state)
@@ -52,7 +51,6 @@ static void a_rise_keeps_its_shape_and_restarts_at_zero(void **state)
     assert_true(highs == 1000 && rise.history->highs[0] == 52 && rise.history->highs[19] == 1000);
     rise_after_allocation(&rise, &(struct rise_step){0, 5, 20000, 2000, 0});
     assert_true(!rise_is_notable(&rise) && rise.first_call == 20000);
-    free(rise.history);
 }
 
 static void no_lock(void)

@@ -13,6 +13,7 @@ import gc
 import json
 import sys
 import time
+from collections.abc import Mapping
 
 from .blocks import Blocks, Finding
 from .explain import explain, frames
@@ -33,12 +34,12 @@ def in_backward_pass() -> bool:
     return any(frame.f_code.co_name in BACKWARD_FUNCTIONS for frame in frames())
 
 
-def live_blocks() -> Blocks:
+def live_blocks(region: int) -> Blocks:
     list_blocks = library.cupool_python_live_blocks
     list_blocks.restype = ctypes.c_size_t
-    room = list_blocks(None, ctypes.c_size_t(0)) + 1024
+    room = list_blocks(None, ctypes.c_size_t(0), region) + 1024
     words = (ctypes.c_uint64 * (4 * room))()
-    count = min(room, list_blocks(words, ctypes.c_size_t(room)))
+    count = min(room, list_blocks(words, ctypes.c_size_t(room), region))
     return Blocks(list(zip(*[iter(words[: 4 * count])] * 4)))
 
 
@@ -55,7 +56,8 @@ def remember(findings: dict[int, list[Finding]]) -> None:
     library.cupool_python_findings(json.dumps(rows).encode())
 
 
-def look() -> None:
+def find_keepers(region: int, roots: Mapping[str, object]) -> dict[int, list[Finding]]:
+    """By site. `region` is -1, or an open region for just its blocks. `roots` win any tie."""
     with looking:
         deadline = time.monotonic() + PATIENCE_SECONDS
         while in_backward_pass() and time.monotonic() < deadline:
@@ -64,14 +66,19 @@ def look() -> None:
         gc.disable()
         sys.setswitchinterval(UNINTERRUPTED_SECONDS)
         try:
-            blocks = live_blocks()
+            blocks = live_blocks(region)
             if blocks:
-                explain(blocks, through_graphs=not in_backward_pass())
-                remember(blocks.findings())
+                explain(blocks, roots, through_graphs=not in_backward_pass())
+            return blocks.findings()
         finally:
             sys.setswitchinterval(interval)
             if collecting:
                 gc.enable()
+
+
+def look() -> None:
+    if findings := find_keepers(-1, {}):
+        remember(findings)
 
 
 def last_look() -> None:
@@ -80,5 +87,6 @@ def last_look() -> None:
         look()
 
 
-if hasattr(library, "cupool_python_stop"):
-    atexit.register(last_look)
+def start() -> None:
+    if hasattr(library, "cupool_python_stop"):
+        atexit.register(last_look)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import gc
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import chain, compress
 from operator import not_
 from types import FrameType
@@ -26,7 +26,7 @@ def frames() -> list[FrameType]:
     found = []
     pending = list(sys._current_frames().values())
     while pending:
-        if not pending[-1].f_globals.get("__name__", "").startswith(__package__):
+        if pending[-1].f_globals.get("__package__") not in (__package__, "cupool"):
             found.append(pending[-1])
         pending[-1:] = filter(None, [pending[-1].f_back])
     return found
@@ -130,9 +130,11 @@ def cycle_roots(unreached: list[object]) -> list[tuple[object, Path]]:
     return [(each, Path(f"a cycle of {name_of(type(each))}")) for each in users or others]
 
 
-def explain(blocks: Blocks, through_graphs: bool) -> None:
+def explain(blocks: Blocks, first_roots: Mapping[str, object], through_graphs: bool) -> None:
     search = Search(blocks, through_graphs)
     with arrays.without_overrides():
-        search.run(roots())
+        search.run(
+            [(value, Path(name, is_users=True)) for name, value in first_roots.items()] + roots()
+        )
         if not search.reached_arrays.issuperset(map(id, search.arrays_among(gc.get_objects()))):
             search.run(cycle_roots(search.unreached()))

@@ -35,7 +35,9 @@ struct builder *builder_new(const struct build_options *options, size_t capture_
     report->complete = true;
     report->processes = arena_array(arena, capture_count, sizeof *report->processes);
     struct site_set sites = {.arena = arena,
-                             .by = options->merge_by_line ? MERGE_BY_SOURCE : MERGE_BY_STACK};
+                             .by = options->keep_sites_apart ? MERGE_BY_ID
+                                   : options->merge_by_line  ? MERGE_BY_SOURCE
+                                                             : MERGE_BY_STACK};
     struct builder builder = {.options = *options,
                               .report = report,
                               .arena = arena,
@@ -219,6 +221,11 @@ static struct table *add_sites(struct builder *builder, struct capture *capture,
                             .sizes = captured->sizes,
                             .lifetimes_us = captured->lifetimes_us};
         site.figures.saved_ns = time_saved(prices, captured);
+        const struct number_list *levels = &captured->levels;
+        if (builder->options.with_levels && levels->count)
+            *APPEND(capture->arena, site.levels, site.level_count) = (struct site_levels){
+                process, arena_copy(builder->arena, levels->items, levels->count, sizeof(uint64_t)),
+                levels->count / 2};
         if (keepers)
             site.keepers = *keepers_of(capture, &keepers, site.id);
         if (site.object == NO_OBJECT)

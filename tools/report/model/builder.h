@@ -15,6 +15,8 @@ struct build_options {
     struct selection selection;
     enum sort_order sort;
     bool merge_by_line;       /* for many captures; else only equal stacks merge */
+    bool keep_sites_apart;    /* even those with equal stacks, so that each id is listed */
+    bool with_levels;         /* for a chart */
     const char *debug_folder; /* or NULL */
     int event; /* -1; or the one event to keep, with only the sites that explain it */
 };

@@ -117,6 +117,8 @@ static void merge(struct arena *arena, struct site *sum, const struct site *site
     add_histogram(arena, &sum->lifetimes_us, &site->lifetimes_us);
     for (size_t i = 0; i < site->keepers.count; i++)
         keepers_add(arena, &sum->keepers, site->keepers.items[i]);
+    for (size_t i = 0; i < site->level_count; i++)
+        *APPEND(arena, sum->levels, sum->level_count) = site->levels[i];
     for (size_t i = 0; i < site->share_count; i++)
         add_share(arena, sum, &site->shares[i]);
 }
@@ -125,7 +127,7 @@ struct site *site_set_add(struct site_set *set, const struct site *site)
 {
     struct {
         const void *frames, *function, *file, *holder, *pool, *backs;
-        int64_t line, kind, object, device, verdict;
+        int64_t line, kind, object, device, verdict, id;
     } key = {.pool = site->pool,
              .backs = site->backs,
              .kind = site->kind,
@@ -137,6 +139,8 @@ struct site *site_set_add(struct site_set *set, const struct site *site)
         key.frames = site->stack.frames;
     if (set->by == MERGE_BY_STACK)
         key.device = site->device;
+    if (set->by == MERGE_BY_ID)
+        key.id = (int64_t)site->id;
     if (set->by != MERGE_BY_VERDICT)
         key.verdict = site->verdict == VERDICT_SUPPRESSED;
     else if (site->verdict == VERDICT_FREED && site->pool)

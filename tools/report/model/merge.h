@@ -5,6 +5,7 @@
 
 /* Sites that are equal in these respects, and in kind, become one. */
 enum merge_by {
+    MERGE_BY_ID,
     MERGE_BY_STACK,   /* frames and device: within one capture */
     MERGE_BY_SOURCE,  /* source line and holder: across captures, taking the worst verdict */
     MERGE_BY_VERDICT, /* source line, holder and verdict: report.lines */

@@ -132,9 +132,16 @@ static const char *verdict_sentence(const struct report *report, const struct si
         growth = arena_printf(arena, "%s's pool %s growing, to %s; cannot see inside it",
                               unseen->backs, report->complete ? "kept" : "keeps",
                               human_bytes(report->growth_bytes).text);
+    uint64_t left = 0;
+    for (size_t i = 0; i < report->process_count; i++)
+        left += report->processes[i].complete ? report->processes[i].user_leaked_bytes : 0;
+    if (left && left < leaked->leaked_bytes && !report->complete)
+        return arena_printf(arena, "your code leaked %s, and still holds %s in other processes%s%s",
+                            human_bytes(left).text, human_bytes(leaked->leaked_bytes - left).text,
+                            report->growing_sites ? "; " : "", report->growing_sites ? growth : "");
     if (leaked->sites)
         return arena_printf(arena, "your code %s %s in %s block%s%s%s",
-                            report->complete ? "leaked" : "still holds",
+                            report->complete || left ? "leaked" : "still holds",
                             human_bytes(leaked->leaked_bytes).text,
                             human_count(leaked->leaked_blocks).text, plural(leaked->leaked_blocks),
                             report->growing_sites ? "; " : "", report->growing_sites ? growth : "");

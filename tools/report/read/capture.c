@@ -180,6 +180,7 @@ static void read_site(struct parser *p, const struct value *item)
     read_rise(p, member(p->in, item, "rise", VALUE_OBJECT), &site->rise);
     const struct value *floor = member(p->in, item, "floor", VALUE_OBJECT);
     member_fields(p->in, floor, floor_keys, &site->floor.figures);
+    site->levels = read_numbers(p, item, "levels", (size_t)2 * IN_USE_STEPS);
     site->floor.steps = read_steps(p, floor, "steps");
     site->floor.fallen = read_steps(p, floor, "fallen");
 }
@@ -359,6 +360,15 @@ static void read_timeline(struct parser *p, const struct value *object, struct t
     timeline->idle_bytes = arena_copy(p->lasting, idle.items, timeline->count, sizeof(uint64_t));
 }
 
+static struct timeline read_in_use(struct parser *p, const struct value *object)
+{
+    struct number_list bytes = read_numbers(p, object, "bytes", IN_USE_STEPS);
+    uint64_t step_us = member_number(p->in, object, "step_us");
+    return (struct timeline){step_us, step_us ? bytes.count : 0,
+                             arena_copy(p->lasting, bytes.items, bytes.count, sizeof(uint64_t)),
+                             NULL};
+}
+
 static void read_summary(struct parser *p, const struct value *members)
 {
     static const char *const required[] = {"process", "totals", "frames", "stacks", "sites"};
@@ -385,6 +395,7 @@ static void read_summary(struct parser *p, const struct value *members)
     process->peak_us = member_number(p->in, totals, "peak_us");
     member_fields(p->in, totals, totals_keys, &process->totals);
     read_timeline(p, member(p->in, members, "timeline", VALUE_OBJECT), &process->timeline);
+    process->in_use = read_in_use(p, member(p->in, members, "in_use", VALUE_OBJECT));
 
     const struct value *options = collection(p, members, "options", VALUE_OBJECT, MAX_MEMBERS);
     for (const struct value *option = options->first; option; option = option->next)

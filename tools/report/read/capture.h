@@ -77,6 +77,7 @@ struct captured_site {
     struct histogram sizes, lifetimes_us;
     struct rise rise;
     struct captured_floor floor;
+    struct number_list levels;
 };
 
 struct captured_event {

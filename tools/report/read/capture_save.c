@@ -62,7 +62,7 @@ static int compare_replacements(const void *left, const void *right)
     return compare_numbers(a->span.start, b->span.start);
 }
 
-static void write_capture(FILE *file, const void *argument)
+static bool write_capture(FILE *file, const void *argument)
 {
     const struct capture *capture = argument;
     struct replacement parts[] = {{capture->frames_span, write_frames},
@@ -78,7 +78,7 @@ static void write_capture(FILE *file, const void *argument)
         parts[i].write(file, capture);
         at = parts[i].span.end;
     }
-    fputs(capture->text + at, file);
+    return fputs(capture->text + at, file) >= 0;
 }
 
 bool capture_save(const struct capture *capture, const char *path, struct failure *failure)

@@ -18,3 +18,6 @@ bool write_folded(const struct report *report, enum sort_order order, FILE *out)
 
 /* One row for each site. */
 bool write_csv(const struct report *report, FILE *out);
+
+/* Prometheus's text format, with at most `top` lines in a metric; 0 for the usual number. */
+bool write_prometheus(const struct report *report, size_t top, FILE *out);

@@ -3,10 +3,14 @@
 #include "tools/report/views/page_data.h"
 
 #include "tools/base/json.h"
+#include "tools/report/model/merge.h"
+#include "tools/report/views/page_chart.h"
+#include "tools/report/views/text_account.h"
+#include "tools/report/views/text_locations.h"
 
 #include <stdlib.h>
 
-enum { TOP_LINES = 5 };
+enum { MAX_KEEPERS = 4, MAX_ACCOUNTS = 16, ACCOUNT_LINES = 3, MAX_OBJECT_LINES = 20 };
 
 struct tables {
     json_t *string_indices; /* an object, which keeps its keys in order */
@@ -64,6 +68,12 @@ static json_t *histogram_json(const struct histogram *histogram)
     return list;
 }
 
+static const char *verdict_word(const struct site *site)
+{
+    return site->verdict == VERDICT_LEAKED && !site_was_left(site) ? "still held"
+                                                                   : verdict_names[site->verdict];
+}
+
 static json_t *site_json(struct tables *tables, const struct site *site, size_t depth)
 {
     const struct site_figures *f = &site->figures;
@@ -78,7 +88,7 @@ static json_t *site_json(struct tables *tables, const struct site *site, size_t 
                                 f->peak_bytes,
                                 f->at_peak_bytes,
                                 f->driver_alloc_ns + f->driver_free_ns};
-    return json_pack("[ooioooo]", string_index(tables, verdict_names[site->verdict]),
+    return json_pack("[ooioooo]", string_index(tables, verdict_word(site)),
                      string_index(tables, kind_names[site->kind]), site->device,
                      stack_json(tables, &site->stack, depth),
                      numbers_to_json(figures, sizeof figures / sizeof *figures),
@@ -94,12 +104,96 @@ static json_t *sites_json(struct tables *tables, const struct report *report, si
     return list;
 }
 
-static json_t *top_lines_json(struct tables *tables, const struct report *report)
+/* The report's own lines part a line's growing stacks from its others. A row has them all. */
+struct rows {
+    struct site *lines, *sites; /* each line leads on to its sites */
+    size_t count;
+};
+
+static struct rows gather_rows(const struct report *report, struct arena *arena)
+{
+    struct site_set set = {.arena = arena, .by = MERGE_BY_SOURCE};
+    struct site *sites = arena_copy(arena, report->sites, report->site_count, sizeof *sites);
+    for (size_t i = report->site_count; i-- > 0;) {
+        struct site *line = site_set_add(&set, &sites[i]);
+        sites[i].next_in_line = line->next_in_line;
+        line->next_in_line = &sites[i];
+    }
+    return (struct rows){site_set_sorted(&set, SORT_WORST), sites, set.count};
+}
+
+static json_t *keepers_json(struct tables *tables, const struct keepers *keepers)
 {
     json_t *list = json_array();
-    for (size_t i = 0; i < report->line_count && json_array_size(list) < TOP_LINES; i++)
-        if (report->lines[i].verdict <= VERDICT_GROWING)
-            list_add(list, site_json(tables, &report->lines[i], 0));
+    for (size_t i = 0; i < keepers->count && i < MAX_KEEPERS; i++)
+        list_add(list, json_pack("[oo]", string_index(tables, keepers->items[i].path),
+                                 number_to_json(keepers->items[i].bytes)));
+    return list;
+}
+
+/* A line with one site has that site's figures. */
+static json_t *lines_json(struct tables *tables, const struct rows *rows)
+{
+    json_t *list = json_array();
+    for (const struct site *line = rows->lines; line < rows->lines + rows->count; line++) {
+        json_t *sites = json_array();
+        for (const struct site *site = line->next_in_line; site; site = site->next_in_line)
+            list_add(sites, number_to_json((uint64_t)(site - rows->sites)));
+        const struct frame *inside = line->stack.library_frame;
+        list_add(list,
+                 json_pack("[ooooo]", sites, string_index(tables, line->source ? line->source : ""),
+                           keepers_json(tables, &line->keepers),
+                           inside ? frame_index(tables, inside) : json_null(),
+                           json_array_size(sites) > 1 ? site_json(tables, line, 0) : json_null()));
+    }
+    return list;
+}
+
+static json_t *objects_json(struct tables *tables, const struct report *report)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < report->object_line_count && i < MAX_OBJECT_LINES; i++) {
+        const struct site *line = &report->object_lines[i];
+        if (site_is_alarm(line))
+            list_add(list, json_pack("{ss ss so so so}", "verdict", verdict_word(line), "type",
+                                     object_names[line->object], "count",
+                                     number_to_json(site_weight(line, SORT_WORST)), "cost",
+                                     number_to_json(objects_cost(line)), "where",
+                                     frame_index(tables, line->stack.where)));
+    }
+    return list;
+}
+
+static json_t *part_json(struct tables *tables, const struct device *device,
+                         const struct part *part)
+{
+    json_t *lines = json_array();
+    for (size_t i = 0; i < part->line_count && i < ACCOUNT_LINES; i++)
+        list_add(lines, json_pack("[oo]", frame_index(tables, part->lines[i].stack.where),
+                                  number_to_json(part->lines[i].figures.leaked_bytes)));
+    char *title = part_title(device, part);
+    json_t *object = json_pack("{ss ss so so}", "type", part_names[part->type], "title", title,
+                               "bytes", number_to_json(part->bytes), "lines", lines);
+    free(title);
+    return object;
+}
+
+static json_t *accounts_json(struct tables *tables, const struct report *report)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < report->account_count && i < MAX_ACCOUNTS; i++) {
+        const struct device_account *account = report->accounts[i];
+        json_t *parts = json_array();
+        for (size_t j = 0; j < account->part_count; j++)
+            list_add(parts, part_json(tables, &account->device, &account->parts[j]));
+        list_add(list, json_pack("{si ss so ss so}", "device", account->device.ordinal, "process",
+                                 process_label(account->process).text, "total",
+                                 number_to_json(account->device.memory.total_bytes), "when",
+                                 account->at_out_of_memory    ? "when memory ran out"
+                                 : account->process->complete ? "as the program ended"
+                                                              : "at the capture",
+                                 "parts", parts));
+    }
     return list;
 }
 
@@ -150,9 +244,10 @@ static json_t *totals_json(const struct report *report)
     const struct totals *totals = &report->totals;
     const struct verdict_totals *verdicts = report->verdicts;
     return json_pack(
-        "{sb so so so so so so so so so so}", "objectsNotable", report->objects_notable,
-        "unexplained", number_to_json(report->unexplained_growth_bytes), "hits",
-        number_to_json(totals->hits), "misses", number_to_json(totals->misses), "peakLive",
+        "{so sb so so so so so so so so so so}", "tensors",
+        number_to_json(verdicts[VERDICT_HELD].leaked_bytes), "objectsNotable",
+        report->objects_notable, "unexplained", number_to_json(report->unexplained_growth_bytes),
+        "hits", number_to_json(totals->hits), "misses", number_to_json(totals->misses), "peakLive",
         number_to_json(totals->peak_live_bytes), "peakReserved",
         number_to_json(totals->peak_reserved_bytes), "leaked",
         number_to_json(verdicts[VERDICT_LEAKED].leaked_bytes), "leakedBlocks",
@@ -175,6 +270,8 @@ char *page_data(const struct report *report, size_t depth)
     struct tables tables = {json_object(), json_array(),
                             must_have(calloc(report->frame_count + 1, sizeof(size_t)))};
     const struct timeline *timeline = &report->timeline;
+    struct arena *arena = arena_new();
+    struct rows rows = gather_rows(report, arena);
     json_t *root = json_pack(
         "{sb so s{so so so} so so so so so so so so}", "complete", report->complete, "totals",
         totals_json(report), "timeline", "stepUs", number_to_json(timeline->step_us), "live",
@@ -183,8 +280,12 @@ char *page_data(const struct report *report, size_t depth)
         texts_to_json(report->notices, report->notice_count), "advice",
         texts_to_json(report->advice, report->advice_count), "processes", processes_json(report),
         "undestroyed", json_string(report->undestroyed), "suppressions", suppressions_json(report),
-        "events", events_json(&tables, report), "lines", top_lines_json(&tables, report), "sites",
+        "events", events_json(&tables, report), "lines", lines_json(&tables, &rows), "sites",
         sites_json(&tables, report, depth));
+    object_add(root, "chart", page_chart(report, rows.lines, rows.count));
+    object_add(root, "accounts", accounts_json(&tables, report));
+    object_add(root, "objects", objects_json(&tables, report));
+    arena_free(arena);
     object_add(root, "frames", tables.frames);
     object_add(root, "strings", strings_json(&tables));
     char *text = must_have(json_dumps(root, JSON_COMPACT));

@@ -2,11 +2,12 @@
 
 #include "tools/report/views/text_locations.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { FIGURE_WIDTH = 11, SMALLEST_SHARE = 100 };
 
-static void put_title(struct text *text, const struct device *device, const struct part *part)
+char *part_title(const struct device *device, const struct part *part)
 {
     static const char *const titles[] = {
         [PART_TENSORS] = "in tensors of ",
@@ -21,7 +22,8 @@ static void put_title(struct text *text, const struct device *device, const stru
         [PART_CONTEXTS] = "in further contexts",
         [PART_OTHER_PROCESSES] = "used by other processes",
         [PART_REST] = "in no block: a context, its code and its objects"};
-    put(text, PLAIN, "%s%s%s%s", titles[part->type], part->pool ? part->pool : "",
+    return format_text(
+        "%s%s%s%s", titles[part->type], part->pool ? part->pool : "",
         part->type == PART_UNSEEN ? "; cannot see inside this pool" : "",
         part->type == PART_REST && !device->knows_other_processes ? ", or other processes" : "");
 }
@@ -54,7 +56,9 @@ void print_account_parts(struct text *text, const struct device_account *account
     for (const struct part *part = account->parts; part < account->parts + account->part_count;
          part++) {
         put(text, BOLD, "%*s%*s  ", indent, "", FIGURE_WIDTH, human_bytes(part->bytes).text);
-        put_title(text, &account->device, part);
+        char *title = part_title(&account->device, part);
+        put(text, PLAIN, "%s", title);
+        free(title);
         end_line(text);
         for (size_t i = 0; i < part->line_count && i < lines; i++)
             if (part->lines[i].figures.leaked_bytes >= own_bytes / SMALLEST_SHARE ||

@@ -9,3 +9,6 @@ void print_account_parts(struct text *text, const struct device_account *account
                          size_t lines);
 /* The same under a title. */
 void print_account(struct text *text, const struct device_account *account, size_t lines);
+
+/* "in tensors of PyTorch", to be freed. */
+char *part_title(const struct device *device, const struct part *part);

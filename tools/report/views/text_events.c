@@ -19,11 +19,6 @@ static void print_step(struct text *text, const char *label, const struct call_s
     end_line(text);
 }
 
-static bool is_access(const struct event *event)
-{
-    return event->type == EVENT_USE_AFTER_FREE || event->type == EVENT_OVERFLOW;
-}
-
 static void put_what_happened(struct text *text, const struct event *event)
 {
     put(text, RED, "%s", event_words[event->type].title);
@@ -32,7 +27,7 @@ static void put_what_happened(struct text *text, const struct event *event)
     put(text, PLAIN, ": %s of ", event->call);
     if (event->type == EVENT_OUT_OF_MEMORY)
         put(text, PLAIN, "%s (%" PRIu64 " bytes)", human_bytes(event->bytes).text, event->bytes);
-    else if (event->type == EVENT_ALREADY_REGISTERED || is_access(event))
+    else if (event->type == EVENT_ALREADY_REGISTERED || event_is_access(event))
         put(text, PLAIN, "%" PRIu64 " bytes at %s", event->bytes, event->address);
     else
         put(text, PLAIN, "%s", event->address);
@@ -63,7 +58,7 @@ static void print_details(struct text *text, const struct event *event, size_t l
     if (call_first)
         print_step(text, words->call_label, &event->stack);
     print_step(text, words->block_label, &event->allocated_stack);
-    print_step(text, is_access(event) ? "freed at" : "first freed at", &event->freed_stack);
+    print_step(text, event_is_access(event) ? "freed at" : "first freed at", &event->freed_stack);
     if (!call_first)
         print_step(text, words->call_label, &event->stack);
     if (event->type == EVENT_OUT_OF_MEMORY)
@@ -72,7 +67,7 @@ static void print_details(struct text *text, const struct event *event, size_t l
         print_account_parts(text, event->account, INDENT, lines);
     bool overlaps = strcmp(event->address, event->block_address) != 0;
     if (*event->block_address &&
-        (overlaps || is_access(event) || event->type == EVENT_ALREADY_REGISTERED)) {
+        (overlaps || event_is_access(event) || event->type == EVENT_ALREADY_REGISTERED)) {
         put(text, PLAIN, "%*sthat was %" PRIu64 " bytes at %s%s", INDENT, "", event->block_bytes,
             event->block_address,
             event->type == EVENT_ALREADY_REGISTERED ? ", and was never unregistered" : "");

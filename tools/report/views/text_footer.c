@@ -108,7 +108,7 @@ void print_footer(struct text *text, const struct report *report, bool full, siz
     print_objects(text, report, full);
     print_suppressions(text, report, rules);
     print_sentences(text, "Note", report->notices, report->notice_count);
-    if (!full && *report->processes->path) {
+    if (!full && *report->processes->path && report->process_count == 1) {
         put_label(text, "More");
         put(text, PLAIN, "cupool report %s", report->processes->path);
         end_line(text);

@@ -94,7 +94,7 @@ static void print_object_alarms(struct page *page)
             continue;
         if (count == 1)
             end_line(page->text);
-        print_object_entry(page->text, report, &report->object_lines[i], &page->detail);
+        print_object_entry(page->text, &report->object_lines[i], &page->detail);
     }
     print_remainder(page->text, count, page->budget.alarms, "line");
 }

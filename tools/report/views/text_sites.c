@@ -240,19 +240,19 @@ static void print_callers(struct text *text, const struct site *line)
     put_callers(text, &line->stack, " ");
 }
 
-static void put_verdict(struct text *text, const struct report *report, const struct site *line)
+static void put_verdict(struct text *text, const struct site *line)
 {
     static const enum style styles[VERDICT_COUNT] = {RED, YELLOW, PLAIN, PLAIN, DIM, GREEN};
-    bool held = line->verdict == VERDICT_LEAKED && !report->complete;
+    bool held = line->verdict == VERDICT_LEAKED && !site_was_left(line);
     put(text, styles[line->verdict], "%10s", held ? "still held" : verdict_names[line->verdict]);
 }
 
-void print_object_entry(struct text *text, const struct report *report, const struct site *line,
+void print_object_entry(struct text *text, const struct site *line,
                         const struct entry_detail *detail)
 {
     const struct site_figures *figures = &line->figures;
     uint64_t count = site_weight(line, SORT_WORST);
-    put_verdict(text, report, line);
+    put_verdict(text, line);
     put(text, BOLD, "%10s  ", human_count(count).text);
     put_location_and_holder(text, line, 0);
     end_line(text);
@@ -279,7 +279,7 @@ void print_entry(struct text *text, const struct report *report, const struct si
     uint64_t bytes = line->verdict == VERDICT_GROWING || !figures->leaked_blocks
                          ? figures->growth_bytes
                          : figures->leaked_bytes;
-    put_verdict(text, report, line);
+    put_verdict(text, line);
     put(text, BOLD, "%10s  ", line->verdict == VERDICT_FREED ? "" : human_bytes(bytes).text);
     put_location_and_holder(text, line, 0);
     end_line(text);

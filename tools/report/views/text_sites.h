@@ -11,7 +11,7 @@ struct entry_detail {
 
 void print_entry(struct text *text, const struct report *report, const struct site *line,
                  struct entry_detail *detail);
-void print_object_entry(struct text *text, const struct report *report, const struct site *line,
+void print_object_entry(struct text *text, const struct site *line,
                         const struct entry_detail *detail);
 /* A line that is no alarm, but piles up, loads, grows a little, or is a pool whose keepers are
  * known. */

@@ -28,8 +28,15 @@ function expand(data) {
   const event = (fields) => ({
     ...fields, at: stack(fields.at), allocated: stack(fields.allocated), freed: stack(fields.freed),
   });
-  return {...data, frames, sites: data.sites.map(site), lines: data.lines.map(site),
-    events: data.events.map(event)};
+  const sites = data.sites.map(site);
+  const line = ([indices, source, keepers, inside, merged], order) => ({
+    ...(merged ? site(merged) : sites[indices[0]]), order,
+    sites: indices.map((index) => sites[index]),
+    source: strings[source],
+    keepers: keepers.map(([path, bytes]) => ({path: strings[path], bytes})),
+    inside: frames[inside],
+  });
+  return {...data, frames, sites, lines: data.lines.map(line), events: data.events.map(event)};
 }
 
 async function loadReport() {

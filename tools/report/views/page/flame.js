@@ -4,11 +4,10 @@ const FLAME_ROW = 22;
 const FLAME_MIN_WIDTH = 2;
 
 function flameMeasures(report) {
-  const yours = (site) => site.verdict === "leaked" || site.verdict === "growing";
   const measures = [
-    {label: leakedWord(report), of: (site) => (yours(site) ? site.leaked : 0), text: bytesText,
+    {label: leakedWord(report), of: (site) => (isAlarm(site) ? site.leaked : 0), text: bytesText,
       empty: "Your code left nothing unfreed."},
-    {label: "Growth", of: (site) => (yours(site) ? site.growth : 0), text: bytesText},
+    {label: "Growth", of: (site) => (isAlarm(site) ? site.growth : 0), text: bytesText},
     {label: "Peak", of: (site) => site.atPeak, text: bytesText,
       empty: "These sites held nothing at the peak."},
     {label: "Calls", of: (site) => site.allocs, text: (count) => countOf(count, "allocation"),
@@ -17,12 +16,29 @@ function flameMeasures(report) {
   return measures.filter((measure) => measure.empty || report.sites.some(measure.of));
 }
 
-function flameTree(sites, measure) {
+// Outermost first. Folded, each run of others' frames is one cell, and a stack with no frame of
+// the user's keeps its most telling one.
+function flameFrames(site, folds) {
+  const frames = site.frames.length ? [...site.frames].reverse() : [site.where];
+  if (!folds) return frames;
+  const shown = (frame) => frame.own || frame === site.where;
+  const last = frames.findLastIndex(shown);
+  return frames.flatMap((frame, i) => {
+    if (shown(frame)) return [frame];
+    if (!i || !shown(frames[i - 1]) || (i > last && !site.holder)) return [];
+    const name = i > last ? site.holder : "…";
+    if (!folds.has(name)) folds.set(name, {name, file: "", module: ""});
+    return [folds.get(name)];
+  });
+}
+
+function flameTree(sites, measure, folded) {
+  const folds = folded ? new Map() : null;
   const newNode = (frame) => ({frame, own: 0, callees: new Map()});
   const root = newNode({name: "all", file: "", module: ""});
   for (const site of sites.filter(measure.of)) {
     let node = root;
-    for (const frame of site.frames.length ? [...site.frames].reverse() : [site.where]) {
+    for (const frame of flameFrames(site, folds)) {
       if (!node.callees.has(frame)) node.callees.set(frame, newNode(frame));
       node = node.callees.get(frame);
     }
@@ -72,9 +88,11 @@ function drawFlame(report) {
   const measures = flameMeasures(report);
   const buttons = d3.select("#measures").selectAll("button").data(measures).join("button")
     .attr("type", "button").text((measure) => measure.label);
+  const unfold = d3.select("#unfold");
   const choose = (chosen) => {
+    unfold.on("change", () => choose(chosen));
     buttons.attr("aria-pressed", (measure) => measure === chosen);
-    drawFlameFrom(flameTree(report.sites, chosen), chosen);
+    drawFlameFrom(flameTree(report.sites, chosen, !unfold.property("checked")), chosen);
   };
   buttons.on("click", choose);
   choose(measures.find((measure) => report.sites.some(measure.of)) ?? measures[0]);

@@ -8,10 +8,12 @@ function switchTheme() {
 
 loadReport().then((report) => {
   d3.select("#theme").on("click", switchTheme);
-  drawSummary(report, drawTable(report));
+  const showLine = drawTable(report);
+  drawSummary(report, showLine);
+  drawAccounts(report);
   drawFlame(report);
-  drawTimeline(report);
-  addEventListener("resize", () => drawTimeline(report));
+  drawTimeline(report, showLine);
+  addEventListener("resize", () => drawTimeline(report, showLine));
   document.body.dataset.state = "ready";
 }).catch((error) => {
   d3.select("#notices").append("li").text(`This browser could not draw the report: ${error}`);

@@ -9,23 +9,33 @@ function drawSubject({processes}) {
   document.title = `cupool: ${first.program}`;
 }
 
+const TOP_FINDINGS = 5;
+
 function drawFindings(report, onChoose) {
-  const weight = (line) => line.leaked || line.growth;
-  const heaviest = d3.max(report.lines, weight);
-  for (const line of report.lines) {
+  const weight = (line) => Math.max(line.leaked, line.growth);
+  const lines = report.lines.filter(isAlarm).slice(0, TOP_FINDINGS);
+  const heaviest = d3.max(lines, weight);
+  for (const line of lines) {
     const row = d3.select("#findings").append("button").attr("type", "button")
-      .attr("class", `finding ${line.verdict}`).on("click", () => onChoose(line.where));
+      .attr("class", `finding ${toneOf(line)}`).on("click", () => onChoose(line));
     row.append("b").text(bytesText(weight(line)));
     row.append("span").attr("class", "meter").append("span")
       .style("width", `${100 * weight(line) / heaviest}%`);
-    appendFrame(row, line.where);
+    appendLine(row, line);
     row.append("span").attr("class", "note").text([
       line.leakedBlocks && countOf(line.leakedBlocks, "block"),
       line.kind,
       line.growth && line.verdict !== "growing" && "growing",
-      line.holder && `through ${line.holder}`,
     ].filter(Boolean).join(" · "));
-    appendVerdict(row, line, report);
+    appendVerdict(row, line);
+  }
+  for (const objects of report.objects) {
+    const row = d3.select("#findings").append("div").attr("class", `finding ${toneOf(objects)}`);
+    row.append("b").text(countText(objects.count));
+    row.append("span").attr("class", "note").text(`${objects.type.replace("_", " ")}s`);
+    appendFrame(row, report.frames[objects.where]);
+    row.append("span").attr("class", "note").text(objects.cost ? bytesText(objects.cost) : "");
+    appendVerdict(row, objects);
   }
 }
 
@@ -52,13 +62,14 @@ function drawTiles(report) {
     [leakedWord(report), bytesText(totals.leaked),
       `${countOf(totals.leakedBlocks, "block")}, by your code`, totals.leaked && "leaked"],
     ["Growing", bytesText(totals.growth), "during the run", totals.growth && "growing"],
+    totals.tensors && ["Held by tensors", bytesText(totals.tensors), "that do not grow"],
     ["Held by libraries", bytesText(totals.library), "in handles and pools"],
     ["Peak live", bytesText(totals.peakLive), `${bytesText(totals.peakReserved)} reserved`],
     ["Cache hits", cacheable ? percentText(totals.hits, cacheable) : "–",
       `of ${countOf(cacheable, "request")}`],
-    ["Time saved", totals.savedNs ? timeText(totals.savedNs) : "–", "an estimate"],
+    totals.savedNs && ["Time saved", timeText(totals.savedNs), "an estimate"],
   ];
-  for (const [label, value, note, tone] of tiles) {
+  for (const [label, value, note, tone] of tiles.filter(Boolean)) {
     const tile = d3.select("#tiles").append("div").attr("class", tone || null);
     tile.append("span").text(label);
     tile.append("b").text(value);
@@ -100,9 +111,11 @@ function drawNotices(report, alive) {
 
 function drawSummary(report, onChoose) {
   const {leakedBlocks, growth, objectsNotable} = report.totals;
-  const worrying = leakedBlocks || growth || objectsNotable || report.events.length;
+  const worrying = leakedBlocks || growth || objectsNotable || report.objects.length ||
+    report.events.length;
   d3.select("#verdict").attr("class",
-    leakedBlocks && report.complete ? "leaked" : worrying ? "growing" : "freed");
+    [...report.lines, ...report.objects].some(({verdict}) => verdict === "leaked") ? "leaked"
+      : worrying ? "growing" : "freed");
   drawSubject(report);
   drawFindings(report, onChoose);
   drawEvents(report);

@@ -1,7 +1,8 @@
-// The table of sites: sorted by a click, searched through whole stacks, shown a page at a time.
+// The table of lines: sorted by a click, searched through whole stacks, shown a page at a time.
 
 const TABLE_PAGE = 50;
-const VERDICTS = ["leaked", "growing", "library", "held", "suppressed", "freed"];
+const SHOWN_STACKS = 3;
+const VERDICTS = ["leaked", "still held", "growing", "library", "held", "suppressed", "freed"];
 
 function tableColumns(report) {
   const figure = (label, key, text) => ({
@@ -11,9 +12,9 @@ function tableColumns(report) {
   const kindText = (site) => site.kind + (site.device > 0 ? ` ${site.device}` : "");
   return [
     {label: "Verdict", key: (site) => VERDICTS.indexOf(site.verdict),
-      fill: (cell, site) => appendVerdict(cell, site, report)},
+      fill: (cell, site) => appendVerdict(cell, site)},
     {label: "Where", key: (site) => `${site.where.name} ${fullLocation(site.where)}`,
-      fill: (cell, site) => appendFrame(cell.classed("where", true), site.where)},
+      fill: (cell, site) => appendLine(cell.classed("where", true), site)},
     {label: "Kind", key: kindText, fill: (cell, site) => cell.text(kindText(site))},
     figure(report.complete ? "Unfreed" : "Held", (site) => site.leaked, bytesText),
     figure("Blocks", (site) => site.leakedBlocks, countText),
@@ -39,9 +40,8 @@ function appendHistogram(parent, title, pairs, boundText, emptyText) {
   rows.append("span").text(([, count]) => countText(count));
 }
 
-function appendDetails(cell, site) {
-  const details = cell.append("div").attr("class", "details");
-  const stack = details.append("figure");
+function appendStack(parent, site) {
+  const stack = parent.append("figure");
   stack.append("figcaption").text("Stack, innermost first");
   stack.append("ol").selectAll("li").data(site.frames).join("li")
     .classed("own", (frame) => frame.own).classed("here", (frame) => frame === site.where)
@@ -55,9 +55,21 @@ function appendDetails(cell, site) {
     site.truncated && "The stack is deeper than CUPOOL_STACK_DEPTH.",
     site.shortened && "Frames were left out to keep this page small; filter the report to see all.",
   ].filter(Boolean).join(" "));
-  const histograms = details.append("div");
-  appendHistogram(histograms, "Sizes", site.sizes, bytesText, "None.");
-  appendHistogram(histograms, "Lifetimes", site.lifetimes, (us) => timeText(1000 * us),
+}
+
+function appendDetails(cell, line) {
+  const details = cell.append("div").attr("class", "details");
+  const [stacks, histograms] = [details.append("div"), details.append("div")];
+  if (line.inside) appendFrame(stacks.append("p").text("In "), line.inside, fullLocation);
+  for (const {path, bytes} of line.keepers) {
+    stacks.append("p").text(`${bytesText(bytes)} ${path ? `kept by ${path}` : "not explained"}`);
+  }
+  for (const site of line.sites.slice(0, SHOWN_STACKS)) appendStack(stacks, site);
+  if (line.sites.length > SHOWN_STACKS) {
+    appendEmpty(stacks, `The flame graph has ${countOf(line.sites.length - SHOWN_STACKS, "more stack")}.`);
+  }
+  appendHistogram(histograms, "Sizes", line.sizes, bytesText, "None.");
+  appendHistogram(histograms, "Lifetimes", line.lifetimes, (us) => timeText(1000 * us),
     "No block was freed.");
 }
 
@@ -75,20 +87,21 @@ function appendSiteRow(body, site, columns) {
   row.on("click", toggle).on("keydown", () => d3.event.key === "Enter" && toggle());
 }
 
-// Every word must occur somewhere in the site.
+// Every word must occur somewhere in the line.
 function searchSites(report, query) {
-  let sites = report.sites;
+  let sites = report.lines;
   for (const word of query.toLowerCase().split(/\s+/).filter(Boolean)) {
     const has = (text) => text.toLowerCase().includes(word);
     const frames = new Set(report.frames.filter(
       (frame) => has(`${frame.name} ${fullLocation(frame)} ${frame.module}`)));
-    sites = sites.filter((site) => has(`${site.verdict} ${site.kind} ${site.holder}`) ||
-      frames.has(site.where) || site.frames.some((frame) => frames.has(frame)));
+    sites = sites.filter((site) => frames.has(site.where) ||
+      has([site.verdict, site.kind, site.holder, site.source, ...site.keepers.map(({path}) => path)]
+        .join(" ")) || site.sites.some((each) => each.frames.some((frame) => frames.has(frame))));
   }
   return sites;
 }
 
-// Returns a function that shows the sites of one line.
+// Returns a function that shows one line, opened.
 function drawTable(report) {
   const columns = tableColumns(report);
   const [body, search] = [d3.select("#sites tbody"), d3.select("#search")];
@@ -110,9 +123,9 @@ function drawTable(report) {
       .sort((a, b) => compare(sorting.key(a), sorting.key(b)));
     headers.attr("aria-sort",
       (column) => (column !== sorting ? null : descending ? "descending" : "ascending"));
-    const total = report.sites.length;
+    const total = report.lines.length;
     d3.select("#count").text(
-      (sites.length < total ? `${countText(sites.length)} of ` : "") + countOf(total, "site"));
+      (sites.length < total ? `${countText(sites.length)} of ` : "") + countOf(total, "line"));
     body.text("");
     shown = 0;
     showMore();
@@ -127,11 +140,10 @@ function drawTable(report) {
   search.on("input", refresh);
   d3.select("#more").on("click", showMore);
   refresh();
-  return (frame) => {
-    search.property("value", `${frame.name} ${shortLocation(frame)}`);
+  return (line) => {
+    search.property("value", `${line.where.name} ${shortLocation(line.where)}`);
     refresh();
-    body.selectAll(".site").filter((_, i) => i === sites.findIndex((site) => site.where === frame))
-      .dispatch("click");
+    body.selectAll(".site").filter((_, i) => i === sites.indexOf(line)).dispatch("click");
     search.node().scrollIntoView({behavior: "smooth"});
   };
 }

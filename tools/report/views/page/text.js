@@ -32,9 +32,22 @@ function appendFrame(parent, frame, location = shortLocation) {
   return holder;
 }
 
-function appendVerdict(parent, site, report) {
-  parent.append("span").attr("class", `pill ${site.verdict}`)
-    .text(site.verdict === "leaked" ? leakedWord(report).toLowerCase() : site.verdict);
+const isAlarm = (site) => ["leaked", "still held", "growing"].includes(site.verdict);
+const toneOf = ({verdict}) => (verdict === "still held" ? "leaked" : verdict);
+
+function appendVerdict(parent, site) {
+  parent.append("span").attr("class", `pill ${toneOf(site)}`).text(site.verdict);
+}
+
+// A line of the program: where it is, its text, and what keeps its memory.
+function appendLine(parent, line) {
+  const holder = parent.append("div").attr("class", "line");
+  const first = holder.append("div");
+  appendFrame(first, line.where);
+  if (line.holder) first.append("span").attr("class", "note").text(` via ${line.holder}`);
+  if (line.source) holder.append("div").attr("class", "source").text(line.source);
+  const keeper = line.keepers.find(({path}) => path);
+  if (keeper) holder.append("div").attr("class", "keeper").text(`kept by ${keeper.path}`);
 }
 
 // Text between backquotes is code.

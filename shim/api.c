@@ -2,6 +2,7 @@
 #define CUPOOL_API __attribute__((visibility("default")))
 #include "shim/include/cupool.h"
 
+#include "shim/cuda/default_pools.h"
 #include "shim/cuda/eviction.h"
 #include "shim/cuda/session.h"
 #include "shim/cuda/tensors.h"
@@ -60,6 +61,9 @@ int cupool_get_stats(int device, struct cupool_stats *stats, size_t size)
     ledger_lock();
     struct cupool_stats now = read_stats(device);
     ledger_unlock();
+    uint64_t spare = default_pools_spare_bytes(device);
+    now.idle_bytes += spare;
+    now.reserved_bytes += spare;
     memset(stats, 0, size);
     memcpy(stats, &now, size < sizeof now ? size : sizeof now);
     return 0;

@@ -1,6 +1,7 @@
 """Runs programs bare or under the preload, and reads their reports."""
 
 import functools
+import itertools
 import json
 import os
 import subprocess
@@ -73,7 +74,7 @@ class Runner:
     """Each run gets a folder of its own. Keywords in capitals are CUPOOL_ settings."""
 
     def __init__(self, folder, simulated):
-        self.folder, self.simulated, self.runs = folder, simulated, 0
+        self.folder, self.simulated, self.runs = folder, simulated, itertools.count(1)
 
     def environment(self, preload=True, env=None, **settings):
         result = {k: v for k, v in os.environ.items() if not k.startswith(("CUPOOL_", "CUSIM_"))}
@@ -88,8 +89,7 @@ class Runner:
         return result
 
     def new_folder(self):
-        self.runs += 1
-        folder = self.folder / f"run{self.runs}"
+        folder = self.folder / f"run{next(self.runs)}"
         folder.mkdir()
         return folder
 

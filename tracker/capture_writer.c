@@ -333,6 +333,25 @@ static void write_sites(struct json_writer *out, const char *key, const struct s
     json_close(out, ']');
 }
 
+static void write_copies(struct json_writer *out, const struct snapshot *snapshot)
+{
+    json_open(out, "copies", '[');
+    for (uint32_t id = 0; id < snapshot->site_count; id++) {
+        const struct site *site = snapshot->sites[id];
+        const struct site_counts *counts = &site->counts;
+        if (site->key.source != COPY_SOURCE)
+            continue;
+        json_open(out, NULL, '{');
+        count(out, "stack", site->stack);
+        fields(out,
+               &(struct copy_figures){counts->allocs, counts->hits, counts->bytes,
+                                      counts->driver_alloc_ns},
+               copy_keys);
+        json_close(out, '}');
+    }
+    json_close(out, ']');
+}
+
 /* Flat, with an item for each figure, since a reader bounds the size of one item. */
 static void write_holdings(struct json_writer *out, struct holdings *const moments[HOLDINGS_COUNT])
 {
@@ -403,6 +422,7 @@ int capture_write(int fd, const struct snapshot *snapshot, const struct capture_
     write_sites(out, "sites", snapshot, DRIVER_SOURCE, DRIVER_SOURCE);
     write_sites(out, "tensors", snapshot, DRIVER_SOURCE + 1, OBJECT_SOURCE - 1);
     write_sites(out, "object_sites", snapshot, OBJECT_SOURCE, OBJECT_SOURCE);
+    write_copies(out, snapshot);
     json_open(out, "pools_off", '[');
     for (const char *const *name = figures->pools_off; name && *name; name++)
         json_text(out, NULL, *name);

@@ -18,6 +18,7 @@ const char *const object_keys[] = {OBJECT_FIELDS(FIELD_KEY) NULL};
 const char *const memory_keys[] = {MEMORY_FIELDS(FIELD_KEY) NULL};
 const char *const holding_keys[] = {HOLDING_FIELDS(FIELD_KEY) NULL};
 const char *const floor_step_keys[] = {FLOOR_STEP_FIELDS(FIELD_KEY) NULL};
+const char *const copy_keys[] = {COPY_FIELDS(FIELD_KEY) NULL};
 const char *const floor_keys[] = {FLOOR_FIELDS(FIELD_KEY) NULL};
 const char *const device_keys[] = {DEVICE_FIELDS(FIELD_KEY) NULL};
 

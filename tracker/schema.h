@@ -29,7 +29,7 @@ enum kind_trait {
     KIND(DEVICE,     device,     SPACE_POINTER,    POOLED)                                         \
     KIND(PINNED,     pinned,     SPACE_POINTER,    POOLED | ON_HOST)                               \
     KIND(REGISTERED, registered, SPACE_REGISTERED, ON_HOST)                                        \
-    KIND(MANAGED,    managed,    SPACE_POINTER,    UNCOUNTED)                                      \
+    KIND(MANAGED,    managed,    SPACE_POINTER,    POOLED | UNCOUNTED)                             \
     KIND(ASYNC,      async,      SPACE_POINTER,    OUTLIVES_CONTEXT)                               \
     KIND(VIRTUAL,    virtual,    SPACE_HANDLE,     OUTLIVES_CONTEXT)                               \
     KIND(ARRAY,      array,      SPACE_ARRAY,      0)                                              \
@@ -99,6 +99,8 @@ enum kind_trait {
 /* Pinned: unused in a pool's half-empty blocks, which the site's tensors keep from going back. */
 #define HOLDING_FIELDS(FIELD) FIELD(site) FIELD(bytes) FIELD(pinned_bytes)
 
+#define COPY_FIELDS(FIELD) FIELD(calls) FIELD(staged) FIELD(bytes) FIELD(ns)
+
 #define FIELD_MEMBER(name) uint64_t name;
 #define FIELD_KEY(name) #name,
 
@@ -110,6 +112,7 @@ struct memory_figures { MEMORY_FIELDS(FIELD_MEMBER) };
 struct floor_step { FLOOR_STEP_FIELDS(FIELD_MEMBER) };
 struct floor_figures { FLOOR_FIELDS(FIELD_MEMBER) };
 struct holding { HOLDING_FIELDS(FIELD_MEMBER) };
+struct copy_figures { COPY_FIELDS(FIELD_MEMBER) };
 struct device_figures { DEVICE_FIELDS(FIELD_MEMBER) };
 
 #define KIND_ID(id, ...) KIND_##id,
@@ -146,6 +149,7 @@ extern const char *const object_names[], *const object_plurals[];
 extern const char *const site_keys[], *const totals_keys[], *const pool_keys[];
 extern const char *const object_keys[], *const memory_keys[], *const device_keys[];
 extern const char *const holding_keys[], *const floor_step_keys[], *const floor_keys[];
+extern const char *const copy_keys[];
 
 uint64_t field_get(const void *record, size_t index);
 void field_set(void *record, size_t index, uint64_t value);

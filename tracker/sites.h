@@ -45,7 +45,7 @@ extern struct sites *site_table;
 /* Whether its bytes count as in use: see moments.h. */
 static inline bool site_is_in_use(const struct site *site)
 {
-    return site->key.source != OBJECT_SOURCE && site->backs == DRIVER_SOURCE &&
+    return site->key.source < OBJECT_SOURCE && site->backs == DRIVER_SOURCE &&
            !kind_is(site->key.kind, ON_HOST);
 }
 

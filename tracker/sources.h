@@ -4,12 +4,15 @@
 
 #include "tracker/timeline.h"
 
-#define MAX_SOURCES 17
+#define MAX_SOURCES 18
 #define MAX_SOURCE_NAME 47
 #define DRIVER_SOURCE 0
 /* Of sites that make objects, not blocks. Their kind is an object's type, each counts as one live
  * byte, and `bytes` is what they were seen to cost. It has no totals. */
-#define OBJECT_SOURCE (MAX_SOURCES - 1)
+#define OBJECT_SOURCE (MAX_SOURCES - 2)
+/* Of sites that copy pageable memory. A copy counts as a block that is freed at once, and a staged
+ * one as a hit. */
+#define COPY_SOURCE (MAX_SOURCES - 1)
 
 struct source {
     uint64_t live_bytes, peak_live_bytes, peak_ns;

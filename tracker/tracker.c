@@ -188,6 +188,17 @@ void tracker_object_ended(const struct tracker_entry *entry, uint64_t now, bool 
     counts->reclaimed_blocks += reclaimed;
 }
 
+void tracker_copied(const struct tracker_call *call, bool staged)
+{
+    struct site *site = sites_find(call->stack, (struct site_key){.source = COPY_SOURCE});
+    snapshot_preserve(site);
+    site->counts.allocs++;
+    site->counts.frees++;
+    site->counts.hits += staged;
+    site->counts.bytes += call->bytes;
+    site->counts.driver_alloc_ns += call->driver_ns;
+}
+
 const char *tracker_check(void)
 {
     uint64_t live[MAX_SOURCES] = {0}, at_peak[MAX_SOURCES] = {0}, in_use = 0;

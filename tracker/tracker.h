@@ -26,6 +26,9 @@ void tracker_reclaimed(const struct tracker_entry *entry, const struct tracker_c
 void tracker_object_made(struct tracker_entry *entry, const struct tracker_call *call,
                          struct site_key key);
 void tracker_object_ended(const struct tracker_entry *entry, uint64_t now, bool reclaimed);
+/* A large pageable copy, which took `driver_ns`. */
+void tracker_copied(const struct tracker_call *call, bool staged);
+
 /* Idle memory went back to the driver. */
 void tracker_idle_changed(unsigned source, uint64_t now, uint64_t idle_bytes);
 /* From now on a free is the doing of the process's exit. */

@@ -1,5 +1,6 @@
 #include "shim/cuda/allocation.h"
 
+#include "shim/cuda/default_pools.h"
 #include "shim/cuda/fill.h"
 #include "shim/cuda/frameworks.h"
 #include "shim/cuda/incidents.h"
@@ -13,7 +14,8 @@
 
 static void fill_if_asked(const struct allocation *a)
 {
-    if (settings.options.fill != FILL_NONE && kind_is(a->request.kind, POOLED))
+    if (settings.options.fill != FILL_NONE && kind_is(a->request.kind, POOLED) &&
+        a->request.kind != KIND_MANAGED)
         fill_block(a->context_id, a->role != HEAP_DEVICE, request_address(&a->request),
                    a->request.bytes);
 }
@@ -22,7 +24,9 @@ static struct block *take_idle(const struct allocation *a, struct cache *cache)
 {
     const struct request *request = &a->request;
     if (kind_is(request->kind, POOLED))
-        return a->size_unknown ? NULL : heap_take(cache, request->flags, request->bytes);
+        return a->must_miss || !heap_pools(request->kind, request->bytes)
+                   ? NULL
+                   : heap_take(cache, request->flags, request->bytes);
     const struct kind *kind = kind_of(request->kind);
     struct block *block = kind->find_idle ? kind->find_idle(cache, request) : NULL;
     if (block)
@@ -42,6 +46,19 @@ static void note_taker(struct block *block, bool for_framework)
         heap_framework_takes(block, eviction_clock());
 }
 
+/* With the lock, which it lets go of meanwhile. NULL if the block is idle again. */
+__attribute__((noinline)) static struct block *renew(struct block *block, struct context *context)
+{
+    context_hold(context);
+    ledger_unlock();
+    bool renewed = kind_of(block->kind)->renew(block);
+    ledger_lock();
+    context_unhold(context);
+    if (!renewed)
+        heap_untake(block, eviction_clock());
+    return renewed ? block : NULL;
+}
+
 static bool serve_from_cache(struct allocation *a)
 {
     /* The clock is started by the thread that opens the first context. */
@@ -53,6 +70,8 @@ static bool serve_from_cache(struct allocation *a)
     struct context *context = context_by_id(a->context_id);
     struct block *block =
         context_can_cache(context) ? take_idle(a, context->caches[a->role]) : NULL;
+    if (block && kind_of(a->request.kind)->renew)
+        block = renew(block, context);
     uint64_t address = block ? block->address : 0;
     if (block) {
         note_taker(block, a->stack ? a->for_framework : block->for_framework);
@@ -149,9 +168,9 @@ __attribute__((noinline)) static bool prepare_miss(struct allocation *a)
     }
     registrations_end_stale();
     a->request.watch = NOT_WATCHED;
-    a->cacheable = kind->acquire
-                       ? kind->acquire(&a->request, a->context_id)
-                       : settings.caching && a->context_id && kind_is(a->request.kind, POOLED);
+    a->cacheable = kind->acquire ? kind->acquire(&a->request, a->context_id)
+                                 : settings.caching && a->context_id &&
+                                       heap_pools(a->request.kind, a->request.bytes);
     a->stage = ALLOCATION_ASKED;
     a->returns_before = ledger_returns();
     a->asked_at = now_if_tracking();
@@ -249,7 +268,7 @@ static bool prepare_retry(struct allocation *a)
                         !(kind == KIND_ASYNC && contexts_span_devices());
     int device = device_known ? a->device : CUPOOL_ALL;
     a->capacity = a->request.bytes;
-    if (rounded_up)
+    if (rounded_up || default_pools_trim(device))
         return true;
     if (!flush_may_help(a, device))
         return false;

@@ -12,7 +12,7 @@ struct allocation {
     const struct call *call;
     struct request request;
     CUstream stream;
-    bool size_unknown;  /* until the driver answers, so that no idle block can serve it */
+    bool must_miss;     /* no idle block can serve it, as when only the driver knows its size */
     bool unseen;        /* not memory yet, or not the program's to free: only forward */
     bool device_chosen; /* else it is the current context's */
     int device;
@@ -38,7 +38,7 @@ static inline struct allocation allocation_of(const struct call *call, enum memo
     a.call = call;
     a.request = (struct request){kind, 0, bytes, out, 0};
     a.stream = NULL;
-    a.size_unknown = a.unseen = a.device_chosen = false;
+    a.must_miss = a.unseen = a.device_chosen = false;
     a.role = heap_role_of(kind);
     a.result = CUDA_SUCCESS;
     a.stage = ALLOCATION_NEW;

@@ -25,9 +25,12 @@ static void create_helpers(struct context *context)
         return;
     context->idle_event = create_event(settings.caching && driver_has_fence());
     context->fence_event = create_event(waits_use_fences());
-    if (settings.options.fill != FILL_NONE &&
-        driver()->cuStreamCreate(&context->fill_stream, CU_STREAM_NON_BLOCKING) != CUDA_SUCCESS)
-        context->fill_stream = NULL;
+    if (settings.options.fill != FILL_NONE) /* while there is memory for it */
+        context_fill_stream(context);
+    int concurrent = 0;
+    driver()->cuDeviceGetAttribute(&concurrent, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS,
+                                   context->device);
+    context->shares_managed_memory = concurrent;
     device_sample(context->device);
     context_leave(&visit);
 }

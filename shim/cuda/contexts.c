@@ -97,6 +97,23 @@ void context_unhold(struct context *context)
     context->holds--;
 }
 
+struct context *context_hold_current(bool for_cache)
+{
+    unsigned long long id = driver_context_id(NULL);
+    ledger_lock();
+    struct context *context = context_by_id(id);
+    bool held = context && (!for_cache || context_can_cache(context)) && context_hold(context);
+    ledger_unlock();
+    return held ? context : NULL;
+}
+
+void context_let_go(struct context *context)
+{
+    ledger_lock();
+    context_unhold(context);
+    ledger_unlock();
+}
+
 /* A held context stays in the list, so the walk survives letting go of the lock. */
 struct context *contexts_hold_next(struct context *held)
 {
@@ -126,4 +143,14 @@ void context_leave(struct visit *visit)
     CUcontext popped;
     driver()->cuCtxPopCurrent_v2(&popped);
     driver()->cuThreadExchangeStreamCaptureMode(&visit->mode);
+}
+
+CUstream context_fill_stream(struct context *context)
+{
+    CUstream made;
+    if (!context->fill_stream &&
+        driver()->cuStreamCreate(&made, CU_STREAM_NON_BLOCKING) == CUDA_SUCCESS &&
+        !atomic_compare_exchange_strong(&context->fill_stream, &(CUstream){NULL}, made))
+        driver()->cuStreamDestroy_v2(made);
+    return context->fill_stream;
 }

@@ -14,9 +14,10 @@ struct context {
     unsigned holds;   /* see context_hold */
     unsigned closing; /* calls under way that may end it */
     bool primary, ended;
-    bool failing; /* a wait for it failed, and no free has succeeded since */
-    bool shared;  /* a peer can reach its memory */
-    bool fenced;  /* a fence may still be pending */
+    bool shares_managed_memory; /* the host may touch it while kernels run */
+    bool failing;               /* a wait for it failed, and no free has succeeded since */
+    bool shared;                /* a peer can reach its memory */
+    bool fenced;                /* a fence may still be pending */
     struct {
         atomic_bool under_way;
         uint64_t begun;
@@ -27,7 +28,7 @@ struct context {
     uint64_t cost_bytes; /* what the device lost as it was made; 0 if that is unknown */
     /* NULL where unneeded, or where the driver has no use for them. */
     CUevent fence_event, idle_event;
-    CUstream fill_stream;
+    _Atomic(CUstream) fill_stream;
 };
 
 struct context *contexts_first(void);
@@ -51,6 +52,11 @@ bool context_can_cache(const struct context *context);
 bool context_hold(struct context *context);
 void context_unhold(struct context *context);
 
+/* Without the lock: holds the thread's current context. NULL if there is none to hold, or with
+ * `for_cache` if it cannot cache now. The second ends any hold. */
+struct context *context_hold_current(bool for_cache);
+void context_let_go(struct context *context);
+
 /* Without the lock: holds each context in turn that is not ending. It must run to the end.
  *
  *     for (struct context *each = NULL; (each = contexts_hold_next(each));) */
@@ -63,3 +69,7 @@ struct visit {
 };
 bool context_visit(const struct context *context, struct visit *visit);
 void context_leave(struct visit *visit);
+
+/* During a visit: a stream of the library's own, which waits for none of the program's work. It is
+ * made at the first need. NULL if the driver refuses. */
+CUstream context_fill_stream(struct context *context);

@@ -88,6 +88,11 @@ bool devices_open(int ordinal)
     return true;
 }
 
+bool device_is_open(int ordinal)
+{
+    return devices[ordinal].open;
+}
+
 static uint64_t smaller(uint64_t a, uint64_t b)
 {
     return a < b ? a : b;

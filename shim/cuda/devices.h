@@ -9,6 +9,7 @@
 void devices_open_host(void);
 /* False for a device past MAX_DEVICES, or one that the driver does not know. */
 bool devices_open(int ordinal);
+bool device_is_open(int ordinal);
 /* Asks the driver what is free on the current context's device, which must be that one. */
 void device_sample(int ordinal);
 /* The same for the program, to which idle blocks count as free and a limit is the device's size. */

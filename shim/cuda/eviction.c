@@ -1,7 +1,9 @@
 #include "shim/cuda/eviction.h"
 
+#include "shim/cuda/default_pools.h"
 #include "shim/cuda/gate.h"
 #include "shim/cuda/kind.h"
+#include "shim/cuda/ring.h"
 
 #define PATIENCE (100 * MILLISECOND)
 
@@ -110,9 +112,7 @@ __attribute__((noinline)) void evict_after_free(struct context *context)
                         (struct manner){.waited_for = context});
         evict_from_cache(context->caches[role], what_is_due());
     }
-    ledger_lock();
-    context_unhold(context);
-    ledger_unlock();
+    context_let_go(context);
 }
 
 void evict_if_idle(struct heap *heap, struct demand demand)
@@ -130,10 +130,16 @@ static void evict_from_all_heaps(struct demand demand, struct manner manner)
 void evict_due_if_idle(void)
 {
     evict_from_all_heaps(what_is_due(), (struct manner){.gives_way = true});
+    default_pools_tend(eviction_clock(), what_is_due().decayed_until);
+    if (ring_is_due(what_is_due().decayed_until) && gate_close_if_idle(0)) {
+        ring_give_back();
+        gate_open();
+    }
 }
 
 void evict_all_if_idle(void)
 {
+    default_pools_trim(CUPOOL_ALL);
     evict_from_all_heaps((struct demand){0, FLUSH},
                          (struct manner){.patient_until = clock_monotonic() + PATIENCE});
 }
@@ -145,6 +151,10 @@ static bool is_flushed(const struct context *context, enum heap_role role, int d
 
 void flush_begin(int device)
 {
+    if (default_pools_trim(device))
+        ledger_note_return();
+    if (device < 0)
+        ring_give_back();
     ledger_lock();
     eviction.flushes++;
     /* A context that refuses is passed over. One that is closing is waited for, since either its

@@ -40,7 +40,5 @@ __attribute__((noinline)) void fill_block(unsigned long long context_id, bool on
         memset((void *)address, value, bytes);
     else if (!fill_on_device(context, address, bytes, value) && !atomic_flag_test_and_set(&warned))
         log_line("CUPOOL_FILL: the driver refused to fill a block, which is left as it is");
-    ledger_lock();
-    context_unhold(context);
-    ledger_unlock();
+    context_let_go(context);
 }

@@ -23,6 +23,11 @@ struct kind {
     void (*adopt)(struct block *block, struct request *request);
     /* With the lock: a further condition on keeping a freed block. */
     bool (*may_keep)(const struct block *block);
+    /* With a hold on its context, and no lock. The first follows the free's wait, and can still
+     * refuse the block. The second makes an idle one like new, or fails. */
+    bool (*is_worth_keeping)(const struct block *block);
+    bool (*renew)(const struct block *block);
+
     /* Really frees an idle block, with its context current. */
     CUresult (*give_back)(uint64_t address);
     bool may_fence; /* only the GPU can reach it, so its free need not block the host */

@@ -1,6 +1,7 @@
-/* Stream-ordered memory, which has the driver's own pool and is only tracked. */
+/* Stream-ordered memory, which has the driver's own pool. Its blocks are only tracked. */
 #include "shim/cuda/kind_async.h"
 
+#include "shim/cuda/default_pools.h"
 #include "shim/cuda/kind.h"
 
 #include <stdlib.h>
@@ -9,7 +10,21 @@
 /* As of CUDA 13.5. Its id holds the device in the lowest byte, and then the domain. */
 #define LOCATION_LOCALITY_DOMAIN 6
 
-const struct kind async_kind = {0};
+static bool acquire(struct request *request, bool has_context)
+{
+    (void)request;
+    if (has_context)
+        default_pool_raise(driver_current_device());
+    return false;
+}
+
+static void adopt(struct block *block, struct request *request)
+{
+    (void)request;
+    default_pool_note_allocation(block->device, block->bytes);
+}
+
+const struct kind async_kind = {.acquire = acquire, .adopt = adopt};
 
 /* Guarded by the ledger's lock. */
 static struct driver_pool {
@@ -81,14 +96,6 @@ bool driver_pools_are_in_use(void)
     return in_use;
 }
 
-static uint64_t spare_bytes(CUmemoryPool handle)
-{
-    cuuint64_t reserved = 0, used = 0;
-    driver()->cuMemPoolGetAttribute(handle, CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT, &reserved);
-    driver()->cuMemPoolGetAttribute(handle, CU_MEMPOOL_ATTR_USED_MEM_CURRENT, &used);
-    return reserved > used ? reserved - used : 0;
-}
-
 uint64_t driver_pools_spare_bytes(int device)
 {
     CUmemoryPool handle;
@@ -102,7 +109,7 @@ uint64_t driver_pools_spare_bytes(int device)
         if (pool->device == device) {
             pool->readers++;
             ledger_unlock();
-            bytes += spare_bytes(pool->handle);
+            bytes += pool_spare_bytes(pool->handle);
             ledger_lock();
             pool->readers--;
         }

@@ -140,5 +140,9 @@ static CUresult give_back(uint64_t address)
     return driver()->cuMemHostUnregister((void *)address);
 }
 
-const struct kind registered_kind = {before_reuse, find_idle, acquire, adopt,
-                                     may_keep,     give_back, false};
+const struct kind registered_kind = {.before_reuse = before_reuse,
+                                     .find_idle = find_idle,
+                                     .acquire = acquire,
+                                     .adopt = adopt,
+                                     .may_keep = may_keep,
+                                     .give_back = give_back};

@@ -300,3 +300,8 @@ uint64_t ledger_returns(void)
 {
     return atomic_load_explicit(&ledger.returns, memory_order_relaxed);
 }
+
+void ledger_note_return(void)
+{
+    ledger.returns++;
+}

@@ -63,6 +63,8 @@ struct site *ledger_pytorch_site(void);
 unsigned ledger_evictions(void);
 /* Without the lock: rises whenever the driver gets an idle block back. */
 uint64_t ledger_returns(void);
+/* Without the lock: the same, for idle memory that is in no block. */
+void ledger_note_return(void);
 
 static inline struct event_block block_in_event(const struct block *block)
 {

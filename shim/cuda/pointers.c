@@ -99,7 +99,7 @@ static bool is_misused(const struct block *block, struct span span)
  * pages are still there: past a block's end, and in the chunk that a small block shared. */
 static bool passes_as_pageable(const struct block *block, struct span span)
 {
-    return kind_is(block->kind, ON_HOST) &&
+    return (kind_is(block->kind, ON_HOST) || block->kind == KIND_MANAGED) &&
            (block->state == BLOCK_LIVE ? span.address - block->address >= block->bytes
                                        : block->capacity <= SMALL_MAX);
 }

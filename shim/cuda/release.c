@@ -48,10 +48,13 @@ static struct wait claim(struct release *r)
 static bool keep_after_wait(struct release *r, struct wait wait)
 {
     struct block *block = r->block;
+    bool (*is_worth_keeping)(const struct block *) = kind_of(block->kind)->is_worth_keeping;
     r->wait_result = wait_run(&wait);
+    bool worthwhile = !is_worth_keeping || is_worth_keeping(block);
     ledger_lock();
     wait_end(&wait, r->wait_result);
-    bool kept = r->wait_result == CUDA_SUCCESS && block->listed && !flush_is_under_way();
+    bool kept =
+        r->wait_result == CUDA_SUCCESS && worthwhile && block->listed && !flush_is_under_way();
     if (kept) {
         ledger_keep(block, eviction_clock(), &r->record);
     } else {

@@ -15,7 +15,7 @@
 #define TICKS_PER_DECAY 8
 #define STOP_WAIT (2 * SECOND)
 
-static void run(void);
+static void run(struct worker *worker);
 
 static struct {
     struct worker worker;
@@ -54,10 +54,10 @@ static void flush_on_request(void)
     }
 }
 
-static void run(void)
+static void run(struct worker *worker)
 {
     inside_hook = true;
-    while (worker_sleep_until(&upkeep.worker, clock_monotonic() + tick_length())) {
+    while (worker_sleep_until(worker, clock_monotonic() + tick_length())) {
         bool flush = atomic_exchange(&upkeep.flush_requested, false);
         advance_clock(flush);
         upkeep.in_driver = true;

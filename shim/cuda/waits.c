@@ -152,7 +152,5 @@ void wait_out_fence(unsigned long long context_id)
         driver()->cuEventSynchronize(context->fence_event);
         context_leave(&visit);
     }
-    ledger_lock();
-    context_unhold(context);
-    ledger_unlock();
+    context_let_go(context);
 }

@@ -32,7 +32,7 @@ static const char LOOK[] = "import cupool_why\ncupool_why.look()\n";
 /* The caller may hold the GIL, which the loading thread needs. */
 static const char PAUSE[] = "import time\ntime.sleep(0.001)\n";
 
-static void run(void);
+static void run(struct worker *worker);
 
 static struct {
     struct worker worker;
@@ -53,13 +53,13 @@ static void run_python(const char *code)
     why.in_python--;
 }
 
-static void run(void)
+static void run(struct worker *worker)
 {
     uint64_t next_look = 0;
     run_python(LOAD);
     why.loaded = true;
     for (unsigned looks = 0;
-         !why.stopped && worker_sleep_until(&why.worker, clock_monotonic() + POLL);) {
+         !why.stopped && worker_sleep_until(worker, clock_monotonic() + POLL);) {
         uint64_t start = clock_monotonic();
         if (start < next_look ||
             !(atomic_exchange(&why.requested, false) || tracker_growth_has_doubled()))

@@ -60,13 +60,13 @@ static void subtract(struct heap *rest, const struct block *block)
     if (block->state == BLOCK_IDLE) {
         rest->account.pool.idle_bytes -= block->capacity;
         rest->account.pool.idle_blocks--;
-        rest->idle_large_bytes -= block->capacity > SMALL_MAX ? block->capacity : 0;
+        rest->idle_large_bytes -= resident && block->capacity > SMALL_MAX ? block->capacity : 0;
         return;
     }
     rest->account.live_bytes -= block->bytes;
     rest->account.live_blocks--;
     rest->charged_bytes -= resident ? block->bytes : 0;
-    rest->pooled_bytes -= block->pooled ? block->capacity : 0;
+    rest->pooled_bytes -= block->pooled && resident ? block->capacity : 0;
     rest->slack_bytes -= block->pooled ? block->capacity - driver_size(block->bytes) : 0;
 }
 

@@ -82,12 +82,13 @@ static void count(const struct block *block, uint64_t live, uint64_t idle)
         if (live == 1)
             raise_to(&account->peak_live_bytes, account->live_bytes);
     }
-    heap->idle_large_bytes += capacity > SMALL_MAX ? idle * capacity : 0;
-    heap->charged_bytes += pooled || !kind_is(block->kind, UNCOUNTED) ? live * bytes : 0;
+    const bool resident = !kind_is(block->kind, UNCOUNTED);
+    heap->idle_large_bytes += resident && capacity > SMALL_MAX ? idle * capacity : 0;
+    heap->charged_bytes += resident ? live * bytes : 0;
     if (!pooled || !live)
         return;
     heap->slack_bytes += live * (capacity - driver_size(bytes));
-    heap->pooled_bytes += live * capacity;
+    heap->pooled_bytes += resident ? live * capacity : 0;
     if (live == 1)
         raise_to(&heap->peak_pooled_bytes, heap->pooled_bytes);
     if (block->chunk)
@@ -153,21 +154,21 @@ void heap_uncharge(struct heap *heap, enum memory_kind kind, uint64_t bytes)
 
 uint64_t heap_capacity_for(const struct heap *heap, enum memory_kind kind, uint64_t bytes)
 {
-    return kind_is(kind, POOLED) ? pool_capacity_for(heap, bytes) : bytes;
+    return heap_pools(kind, bytes) ? pool_capacity_for(heap, bytes) : bytes;
 }
 
 void heap_add(struct cache *cache, struct block *block, uint64_t asked_bytes, bool missed)
 {
     block->cache = cache;
     block->state = BLOCK_LIVE;
-    block->pooled = kind_is(block->kind, POOLED) && cache->context;
+    block->pooled = heap_pools(block->kind, block->bytes) && cache->context;
     block->capacity = block->pooled ? driver_size(asked_bytes) : block->bytes;
     if (block->pooled)
         block->shortfall = (uint32_t)(block->capacity - asked_bytes);
     pool_admit(block, asked_bytes);
     count_reserved(block, 1);
     count(block, 1, 0);
-    if (block->keepable && block->capacity <= SMALL_MAX && cache->heap->limits.role == HEAP_DEVICE)
+    if (block->keepable && block->capacity <= SMALL_MAX && block->kind == KIND_DEVICE)
         chunk_join(block);
     FOR_EACH_ACCOUNT (account, cache->heap)
         account->misses += missed;
@@ -179,6 +180,12 @@ static uint64_t max_idle_bytes(const struct heap_limits *limits)
         return limits->max_idle;
     return limits->role == HEAP_DEVICE ? limits->total / AUTO_DEVICE_SHARE
                                        : limits->total / AUTO_HOST_SHARE;
+}
+
+uint64_t heap_idle_room(const struct heap *heap)
+{
+    uint64_t most = max_idle_bytes(&heap->limits), idle = heap->account.pool.idle_bytes;
+    return most > idle ? most - idle : 0;
 }
 
 void heap_framework_takes(struct block *block, uint64_t now)
@@ -213,6 +220,13 @@ void heap_keep(struct block *block, uint64_t now)
 {
     count(block, -1, 1);
     enter_idle(block, now);
+}
+
+void heap_untake(struct block *block, uint64_t now)
+{
+    FOR_EACH_ACCOUNT (account, block->cache->heap)
+        account->hits--;
+    heap_keep(block, now);
 }
 
 void heap_remove(struct block *block)

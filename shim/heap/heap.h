@@ -21,6 +21,16 @@ static inline enum heap_role heap_role_of(enum memory_kind kind)
     return kind_is(kind, ON_HOST) ? HEAP_HOST : HEAP_DEVICE;
 }
 
+/* A reused managed block is cleared, which brings in all its pages. A large one may be sparse. */
+#define LARGEST_MANAGED ((uint64_t)64 << 20)
+/* Managed blocks share a device's heap, and are kept apart by these flags. */
+#define MANAGED_FLAGS 1
+
+static inline bool heap_pools(enum memory_kind kind, uint64_t bytes)
+{
+    return kind_is(kind, POOLED) && (kind != KIND_MANAGED || bytes <= LARGEST_MANAGED);
+}
+
 struct heap_limits heap_limits_from(const struct options *options, enum heap_role role,
                                     uint64_t total);
 void heap_init(struct heap *heap, struct heap_limits limits, struct account *parent);
@@ -34,6 +44,9 @@ void cache_close(struct cache *cache);
 struct block *heap_take(struct cache *cache, unsigned flags, uint64_t bytes);
 /* The same for an idle block that the caller chose. */
 void heap_reuse(struct block *block, uint64_t bytes);
+
+/* Takes back a hit that the caller could not use. */
+void heap_untake(struct block *block, uint64_t now);
 
 /* Holds a request against the limit while the driver is asked. False if the limit refuses. */
 bool heap_charge(struct heap *heap, enum memory_kind kind, uint64_t bytes);
@@ -78,6 +91,9 @@ void heap_end_eviction(struct victim victim, bool gone);
 
 /* Whether a request that the driver refused might fit once every idle block is gone. */
 bool heap_flush_may_help(const struct heap *heap, enum memory_kind kind, uint64_t bytes);
+
+/* What MAX_CACHED leaves for idle memory outside the heap. */
+uint64_t heap_idle_room(const struct heap *heap);
 
 /* Whether idle blocks would eat into the device's headroom once `bytes` more are taken. */
 bool heap_is_short(const struct heap *heap, uint64_t bytes);

@@ -1,5 +1,6 @@
 /* Stream-ordered memory. */
 #include "shim/cuda/allocation.h"
+#include "shim/cuda/default_pools.h"
 #include "shim/cuda/graph_capture.h"
 #include "shim/cuda/kind_async.h"
 #include "shim/cuda/kind_graph.h"
@@ -133,4 +134,18 @@ CUresult cuMemPoolDestroy(CUmemoryPool pool)
     if (result != CUDA_SUCCESS && device != UNKNOWN_POOL)
         driver_pool_note(pool, device);
     return result;
+}
+
+CUresult cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute attribute, void *value)
+{
+    ENTER_HOOK();
+    return (call.active ? default_pool_set : driver()->cuMemPoolSetAttribute)(pool, attribute,
+                                                                              value);
+}
+
+CUresult cuMemPoolGetAttribute(CUmemoryPool pool, CUmemPool_attribute attribute, void *value)
+{
+    ENTER_HOOK();
+    return (call.active ? default_pool_get : driver()->cuMemPoolGetAttribute)(pool, attribute,
+                                                                              value);
 }

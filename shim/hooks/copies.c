@@ -3,6 +3,8 @@
 #include "shim/cuda/driver.h"
 #include "shim/cuda/gate.h"
 #include "shim/cuda/pointers.h"
+#include "shim/cuda/staging.h"
+#include "shim/hooks/streams.h"
 
 static CUresult before_copy(const struct call *call, uint64_t to, uint64_t from, size_t bytes,
                             CUstream stream)
@@ -10,86 +12,99 @@ static CUresult before_copy(const struct call *call, uint64_t to, uint64_t from,
     return pointers_before_copy(call, (struct span){to, bytes}, (struct span){from, bytes}, stream);
 }
 
+static CUresult check(const struct call *call, const struct copy *copy)
+{
+    return before_copy(call, copy->to, copy->from, copy->bytes, copy->stream);
+}
+
 CUresult cuMemcpy(CUdeviceptr to, CUdeviceptr from, size_t bytes)
 {
     ENTER_GATED_HOOK();
-    return before_copy(&call, to, from, bytes, NULL) ?: driver()->cuMemcpy(to, from, bytes);
+    struct copy copy = copy_of(to, from, bytes, EITHER_WAY, NULL, false);
+    return check(&call, &copy) ?: STAGE(copy, driver()->cuMemcpy(to, from, bytes));
 }
 
 CUresult cuMemcpy_ptds(CUdeviceptr to, CUdeviceptr from, size_t bytes)
 {
     ENTER_GATED_HOOK();
-    return before_copy(&call, to, from, bytes, NULL) ?: driver()->cuMemcpy_ptds(to, from, bytes);
+    struct copy copy = copy_of(to, from, bytes, EITHER_WAY, CU_STREAM_PER_THREAD, false);
+    return check(&call, &copy) ?: STAGE(copy, driver()->cuMemcpy_ptds(to, from, bytes));
 }
 
 CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream)
 {
     ENTER_GATED_HOOK();
-    return before_copy(&call, to, from, bytes, stream)
-               ?: driver()->cuMemcpyAsync(to, from, bytes, stream);
+    struct copy copy = copy_of(to, from, bytes, EITHER_WAY, stream, true);
+    return check(&call, &copy) ?: STAGE(copy, driver()->cuMemcpyAsync(to, from, bytes, stream));
 }
 
 CUresult cuMemcpyAsync_ptsz(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream)
 {
     ENTER_GATED_HOOK();
-    return before_copy(&call, to, from, bytes, stream)
-               ?: driver()->cuMemcpyAsync_ptsz(to, from, bytes, stream);
+    struct copy copy = copy_of(to, from, bytes, EITHER_WAY, per_thread(stream), true);
+    return check(&call, &copy)
+               ?: STAGE(copy, driver()->cuMemcpyAsync_ptsz(to, from, bytes, stream));
 }
 
 CUresult cuMemcpyHtoD_v2(CUdeviceptr to, const void *from, size_t bytes)
 {
     ENTER_GATED_HOOK();
-    return before_copy(&call, to, (uintptr_t)from, bytes, NULL)
-               ?: driver()->cuMemcpyHtoD_v2(to, from, bytes);
+    struct copy copy = copy_of(to, (uintptr_t)from, bytes, TO_DEVICE, NULL, false);
+    return check(&call, &copy) ?: STAGE(copy, driver()->cuMemcpyHtoD_v2(to, from, bytes));
 }
 
 CUresult cuMemcpyHtoD_v2_ptds(CUdeviceptr to, const void *from, size_t bytes)
 {
     ENTER_GATED_HOOK();
-    return before_copy(&call, to, (uintptr_t)from, bytes, NULL)
-               ?: driver()->cuMemcpyHtoD_v2_ptds(to, from, bytes);
+    struct copy copy = copy_of(to, (uintptr_t)from, bytes, TO_DEVICE, CU_STREAM_PER_THREAD, false);
+    return check(&call, &copy) ?: STAGE(copy, driver()->cuMemcpyHtoD_v2_ptds(to, from, bytes));
 }
 
 CUresult cuMemcpyHtoDAsync_v2(CUdeviceptr to, const void *from, size_t bytes, CUstream stream)
 {
     ENTER_GATED_HOOK();
-    return before_copy(&call, to, (uintptr_t)from, bytes, stream)
-               ?: driver()->cuMemcpyHtoDAsync_v2(to, from, bytes, stream);
+    struct copy copy = copy_of(to, (uintptr_t)from, bytes, TO_DEVICE, stream, true);
+    return check(&call, &copy)
+               ?: STAGE(copy, driver()->cuMemcpyHtoDAsync_v2(to, from, bytes, stream));
 }
 
 CUresult cuMemcpyHtoDAsync_v2_ptsz(CUdeviceptr to, const void *from, size_t bytes, CUstream stream)
 {
     ENTER_GATED_HOOK();
-    return before_copy(&call, to, (uintptr_t)from, bytes, stream)
-               ?: driver()->cuMemcpyHtoDAsync_v2_ptsz(to, from, bytes, stream);
+    struct copy copy = copy_of(to, (uintptr_t)from, bytes, TO_DEVICE, per_thread(stream), true);
+    return check(&call, &copy)
+               ?: STAGE(copy, driver()->cuMemcpyHtoDAsync_v2_ptsz(to, from, bytes, stream));
 }
 
 CUresult cuMemcpyDtoH_v2(void *to, CUdeviceptr from, size_t bytes)
 {
     ENTER_GATED_HOOK();
-    return before_copy(&call, (uintptr_t)to, from, bytes, NULL)
-               ?: driver()->cuMemcpyDtoH_v2(to, from, bytes);
+    struct copy copy = copy_of((uintptr_t)to, from, bytes, FROM_DEVICE, NULL, false);
+    return check(&call, &copy) ?: STAGE(copy, driver()->cuMemcpyDtoH_v2(to, from, bytes));
 }
 
 CUresult cuMemcpyDtoH_v2_ptds(void *to, CUdeviceptr from, size_t bytes)
 {
     ENTER_GATED_HOOK();
-    return before_copy(&call, (uintptr_t)to, from, bytes, NULL)
-               ?: driver()->cuMemcpyDtoH_v2_ptds(to, from, bytes);
+    struct copy copy =
+        copy_of((uintptr_t)to, from, bytes, FROM_DEVICE, CU_STREAM_PER_THREAD, false);
+    return check(&call, &copy) ?: STAGE(copy, driver()->cuMemcpyDtoH_v2_ptds(to, from, bytes));
 }
 
 CUresult cuMemcpyDtoHAsync_v2(void *to, CUdeviceptr from, size_t bytes, CUstream stream)
 {
     ENTER_GATED_HOOK();
-    return before_copy(&call, (uintptr_t)to, from, bytes, stream)
-               ?: driver()->cuMemcpyDtoHAsync_v2(to, from, bytes, stream);
+    struct copy copy = copy_of((uintptr_t)to, from, bytes, FROM_DEVICE, stream, true);
+    return check(&call, &copy)
+               ?: STAGE(copy, driver()->cuMemcpyDtoHAsync_v2(to, from, bytes, stream));
 }
 
 CUresult cuMemcpyDtoHAsync_v2_ptsz(void *to, CUdeviceptr from, size_t bytes, CUstream stream)
 {
     ENTER_GATED_HOOK();
-    return before_copy(&call, (uintptr_t)to, from, bytes, stream)
-               ?: driver()->cuMemcpyDtoHAsync_v2_ptsz(to, from, bytes, stream);
+    struct copy copy = copy_of((uintptr_t)to, from, bytes, FROM_DEVICE, per_thread(stream), true);
+    return check(&call, &copy)
+               ?: STAGE(copy, driver()->cuMemcpyDtoHAsync_v2_ptsz(to, from, bytes, stream));
 }
 
 CUresult cuMemcpyDtoD_v2(CUdeviceptr to, CUdeviceptr from, size_t bytes)

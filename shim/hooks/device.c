@@ -36,7 +36,7 @@ CUresult cuMemAllocPitch_v2(CUdeviceptr *address, size_t *pitch, size_t width, s
             *pitch = known_pitch;
         return a.result;
     }
-    a.size_unknown = true;
+    a.must_miss = true;
     while (allocation_pending(&a)) {
         a.result = driver()->cuMemAllocPitch_v2(address, pitch, width, height, element_bytes);
         if (a.result == CUDA_SUCCESS) {
@@ -51,7 +51,10 @@ CUresult cuMemAllocManaged(CUdeviceptr *address, size_t bytes, unsigned flags)
 {
     ENTER_HOOK();
     struct allocation a = allocation_of(&call, KIND_MANAGED, bytes, address);
-    return ALLOCATE(a, driver()->cuMemAllocManaged(address, bytes, flags));
+    _Static_assert(CU_MEM_ATTACH_GLOBAL == MANAGED_FLAGS, "only such blocks are kept");
+    a.request.flags = flags;
+    a.must_miss = flags != CU_MEM_ATTACH_GLOBAL;
+    return ALLOCATE(a, driver()->cuMemAllocManaged(address, a.capacity, flags));
 }
 
 HOT_HOOK CUresult cuMemFree_v2(CUdeviceptr address)

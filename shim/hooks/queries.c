@@ -1,4 +1,5 @@
 /* Questions about memory, answered as if there were no cache. */
+#include "shim/cuda/default_pools.h"
 #include "shim/cuda/devices.h"
 #include "shim/cuda/pointers.h"
 #include "shim/cuda/session.h"
@@ -9,6 +10,7 @@ CUresult cuMemGetInfo_v2(size_t *free_bytes, size_t *total_bytes)
     int device = call.active ? driver_current_device() : -1;
     if (!session_open_device(device))
         return driver()->cuMemGetInfo_v2(free_bytes, total_bytes);
+    default_pools_trim(device);
     return device_memory_info(device, free_bytes, total_bytes);
 }
 

@@ -33,6 +33,10 @@ const struct option_row OPTION_TABLE[] = {
      "fence: a device free orders the GPU's work but does not block the host. Wrong for a program "
      "that reads results after a free with no other wait.",
      parse_free_mode, FIELD(free_mode)},
+    {"COPY_THREADS", "auto",
+     "Threads that stage large pageable copies, the caller's included. Auto: half the CPUs, up to "
+     "8, and none under 4 CPUs. 0 leaves them to the driver.",
+     parse_threads, FIELD(copy_threads)},
     {"FILL", "none", "zero or poison (bytes of 0xFF): what a new device or pinned block holds.",
      parse_fill, FIELD(fill)},
     {"OUTPUT", "cupool.%e.%p.json",
@@ -60,8 +64,7 @@ const struct option_row OPTION_TABLE[] = {
     {"WHY", "off", "Walk Python's heap to say what keeps the memory.", parse_switch, FIELD(why)},
     {"SEE_THROUGH", "off",
      "As a flag of cupool run: switch off the frameworks' own pools. It is for JAX, and changes "
-     "how "
-     "PyTorch behaves.",
+     "how PyTorch behaves.",
      parse_switch, FIELD(see_through)},
 };
 

@@ -18,7 +18,8 @@ struct options {
     int stack_depth, leak_exit_code;
     int signal; /* 0: none */
     int tensors, why;
-    int see_through; /* the frameworks' own pools are off */
+    int copy_threads; /* or OPTION_AUTO_THREADS */
+    int see_through;  /* the frameworks' own pools are off */
 };
 
 static inline bool options_cache(const struct options *options)

@@ -245,6 +245,15 @@ const char *parse_stack_depth(const char *text, void *depth)
     return read_integer(text, 0, OPTION_MAX_STACK_DEPTH, depth) ? NULL : "a number from 0 to 256";
 }
 
+const char *parse_threads(const char *text, void *threads)
+{
+    if (is_one_of(text, "auto"))
+        *(int *)threads = OPTION_AUTO_THREADS;
+    else if (!read_integer(is_one_of(text, OFF_WORDS) ? "0" : text, 0, OPTION_MAX_THREADS, threads))
+        return "auto, or a number from 0 to 16";
+    return NULL;
+}
+
 const char *parse_exit_code(const char *text, void *code)
 {
     return read_integer(text, 0, 255, code) ? NULL : "a number from 0 to 255";

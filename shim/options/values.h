@@ -9,6 +9,8 @@
 
 #define OPTION_NEVER UINT64_MAX
 #define OPTION_MAX_STACK_DEPTH 256
+#define OPTION_MAX_THREADS 16
+#define OPTION_AUTO_THREADS (-1)
 
 enum mode { MODE_FULL, MODE_POOL, MODE_TRACK, MODE_OFF };
 enum free_mode { FREE_WAIT, FREE_FENCE };
@@ -32,5 +34,6 @@ const char *parse_path(const char *text, void *path);
 const char *parse_path_pattern(const char *text, void *path);
 const char *parse_log(const char *text, void *path);
 const char *parse_stack_depth(const char *text, void *depth);
+const char *parse_threads(const char *text, void *threads);
 const char *parse_exit_code(const char *text, void *code);
 const char *parse_signal(const char *text, void *signal_number);

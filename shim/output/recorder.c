@@ -40,7 +40,7 @@ struct summary {
     uint64_t tensor_bytes, keepers_length;
 };
 
-static void refresh_periodically(void);
+static void refresh_periodically(struct worker *worker);
 
 static struct {
     /* Held from taking a moment until it is saved, so that none replaces a later one. */
@@ -260,10 +260,10 @@ static uint64_t next_refresh(uint64_t last)
     return last + (interval > SHORTEST_INTERVAL ? interval : SHORTEST_INTERVAL);
 }
 
-static void refresh_periodically(void)
+static void refresh_periodically(struct worker *worker)
 {
     uint64_t last = clock_monotonic();
-    while (worker_sleep_until(&recorder.worker, next_refresh(last))) {
+    while (worker_sleep_until(worker, next_refresh(last))) {
         if (recorder.dying) {
             finish("_exit", NULL);
             return;

@@ -5,6 +5,7 @@
 
 #include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -56,5 +57,6 @@ void exit_into_shell(char *const *arguments, char *const *environment, int input
     dup2(input, STDIN_FILENO);
     dup2(output, STDERR_FILENO);
     fcntl(STDERR_FILENO, F_SETFD, 0);
+    unshare(CLONE_FS); /* or another thread's pthread_create fails while the exec is under way */
     syscall(SYS_execve, arguments[0], arguments, environment);
 }

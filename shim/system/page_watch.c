@@ -89,8 +89,9 @@ static void close_descriptor(void)
 }
 
 /* Calls neither malloc nor CUDA, and takes no lock: any thread may be inside munmap, waiting. */
-static void watch(void)
+static void watch(struct worker *worker)
 {
+    (void)worker;
     struct pollfd readable = {.fd = watcher.fd, .events = POLLIN};
     while (!workers_are_alone()) {
         int ready = poll(&readable, 1, WORKER_POLL_MS);

@@ -4,9 +4,11 @@
 
 #include <inttypes.h>
 #include <link.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 /* Calls `visit` on each line until it returns true, and says whether it did. */
@@ -27,37 +29,85 @@ static bool find_line(const char *path, bool (*visit)(char *line, void *argument
     return found;
 }
 
+/* A limit of control groups, in both versions of their files. */
+struct group_limit {
+    const char *controller, *file, *old_file;
+    uint64_t (*read)(const char *path); /* 0 for none */
+    uint64_t lowest;
+};
+
 /* A group is bound by its ancestors' limits too. */
-static void apply_group_limits(const char *root, char *group, const char *file, uint64_t *bytes)
+static void apply_group_limits(const char *folder, char *group, const char *file,
+                               struct group_limit *limit)
 {
     for (char *end = group + strlen(group); end; end = strrchr(group, '/')) {
-        char *path, text[32];
+        char *path;
         *end = '\0';
-        if (asprintf(&path, "%s%s/%s", root, group, file) < 0)
+        if (asprintf(&path, "/sys/fs/cgroup/%s%s/%s", folder, group, file) < 0)
             return;
-        uint64_t limit = file_read_text(path, text, sizeof text) ? strtoull(text, NULL, 10) : 0;
-        if (limit && limit < *bytes)
-            *bytes = limit;
+        uint64_t value = limit->read(path);
+        if (value && value < limit->lowest)
+            limit->lowest = value;
         free(path);
     }
 }
 
-static bool visit_group(char *line, void *bytes)
+/* A line is "ID:CONTROLLER,...:GROUP", with no controller in the second version. */
+static bool visit_group(char *line, void *argument)
 {
-    char *first_version = strstr(line, ":memory:");
-    if (strncmp(line, "0::", 3) == 0)
-        apply_group_limits("/sys/fs/cgroup", line + 3, "memory.max", bytes);
-    else if (first_version)
-        apply_group_limits("/sys/fs/cgroup/memory", first_version + strlen(":memory:"),
-                           "memory.limit_in_bytes", bytes);
+    struct group_limit *limit = argument;
+    strsep(&line, ":");
+    char *controllers = strsep(&line, ":");
+    if (line && !*controllers)
+        apply_group_limits("", line, limit->file, limit);
+    for (const char *each; line && (each = strsep(&controllers, ","));)
+        if (strcmp(each, limit->controller) == 0)
+            apply_group_limits(each, line, limit->old_file, limit);
     return false;
+}
+
+static uint64_t read_number(const char *path)
+{
+    char text[32];
+    return file_read_text(path, text, sizeof text) ? strtoull(text, NULL, 10) : 0;
 }
 
 uint64_t process_ram_bytes(void)
 {
-    uint64_t bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
-    find_line("/proc/self/cgroup", visit_group, &bytes);
-    return bytes;
+    struct group_limit limit = {"memory", "memory.max", "memory.limit_in_bytes", read_number,
+                                (uint64_t)sysconf(_SC_PHYS_PAGES) *
+                                    (uint64_t)sysconf(_SC_PAGESIZE)};
+    find_line("/proc/self/cgroup", visit_group, &limit);
+    return limit.lowest;
+}
+
+/* "QUOTA PERIOD", or in the first version a quota with its period in the next file. */
+static uint64_t read_cpus(const char *path)
+{
+    char text[64], *rest, *beside;
+    long long quota = file_read_text(path, text, sizeof text) ? strtoll(text, &rest, 10) : 0;
+    uint64_t period = quota > 0 ? strtoull(rest, NULL, 10) : 0;
+    if (quota > 0 && !period &&
+        asprintf(&beside, "%.*s/cpu.cfs_period_us", (int)(strrchr(path, '/') - path), path) >= 0) {
+        period = read_number(beside);
+        free(beside);
+    }
+    return period ? ((uint64_t)quota + period - 1) / period : 0;
+}
+
+unsigned process_cpus(void)
+{
+    static _Atomic unsigned quota;
+    cpu_set_t allowed[8]; /* for 8,192 */
+    if (!quota) {
+        struct group_limit limit = {"cpu", "cpu.max", "cpu.cfs_quota_us", read_cpus, UINT16_MAX};
+        find_line("/proc/self/cgroup", visit_group, &limit);
+        quota = (unsigned)limit.lowest;
+    }
+    unsigned count = sched_getaffinity(0, sizeof allowed, allowed) == 0
+                         ? (unsigned)CPU_COUNT_S(sizeof allowed, allowed)
+                         : 1;
+    return count < quota ? count : quota;
 }
 
 static int visit_library(struct dl_phdr_info *info, size_t size, void *prefix)
@@ -179,4 +229,19 @@ time_t process_start_time(void)
     long ticks = after_name ? strtol(field_after(after_name, 20), NULL, 10) : 0;
     clock_gettime(CLOCK_BOOTTIME, &uptime);
     return time(NULL) - uptime.tv_sec + ticks / sysconf(_SC_CLK_TCK) - 2; /* each was rounded */
+}
+
+bool process_range_is_absent(uintptr_t start, size_t bytes)
+{
+    unsigned char present[1024];
+    size_t page = (size_t)sysconf(_SC_PAGESIZE), most = sizeof present * page;
+    for (uintptr_t at = start & ~(page - 1), end = start + bytes; at < end; at += most) {
+        size_t length = end - at < most ? end - at : most;
+        if (mincore((void *)at, length, present) != 0)
+            return false;
+        for (size_t i = 0; i * page < length; i++)
+            if (present[i] & 1)
+                return false;
+    }
+    return true;
 }

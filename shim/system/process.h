@@ -8,6 +8,9 @@
 /* Physical memory, or the control group's limit if that is lower. */
 uint64_t process_ram_bytes(void);
 
+/* How many the calling thread may use, by its affinity and its control group's quota. */
+unsigned process_cpus(void);
+
 /* Whether a loaded library's file name begins with `prefix`. Takes the loader's lock. */
 bool process_has_library(const char *prefix);
 
@@ -33,3 +36,6 @@ struct process_status process_status(void);
 
 /* No later than the fork that made the process; an exec leaves it alone. */
 time_t process_start_time(void);
+
+/* Whether no page of the range is in the host's memory; false if that cannot be told. */
+bool process_range_is_absent(uintptr_t start, size_t bytes);

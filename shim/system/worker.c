@@ -42,7 +42,7 @@ static void *run_worker(void *argument)
 {
     struct worker *worker = argument;
     pthread_setname_np(pthread_self(), worker->name);
-    worker->run();
+    worker->run(worker);
     worker->running = false;
     worker_count--;
     return NULL;

@@ -8,7 +8,7 @@
 
 struct worker {
     const char *name;
-    void (*run)(void);
+    void (*run)(struct worker *worker);
     atomic_uint wakes;
     unsigned wakes_seen;
     atomic_bool running;

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from gpu import native
@@ -16,7 +17,10 @@ PEERS = {
     "PyTorch": "micro_torch",
 }
 SHARED_WORKLOADS = ("warm", "threads", "many_small", "some_large")
-TIME_LIMIT = 25
+TIME_LIMIT = 40
+RANKS = 8
+# What follows a contestant's name in the figures of copies.
+MACHINES = ("", ", 1 CPUs", ", 4 CPUs", f", {RANKS} ranks")
 
 
 def collect(runner, results, contestant, command, **keywords):
@@ -76,6 +80,31 @@ def from_python(runner, results):
     command = [sys.executable, Path(__file__).with_name("deep_python.py")]
     collect(runner, results, "driver", command, preload=False)
     collect(runner, results, "cupool driver", command)
+
+
+def once(runner, results):
+    """Copies, managed memory and stream-ordered memory."""
+    command = [sys.executable, Path(__file__).with_name("loading.py"), runner.folder / "weights"]
+    for contestant, preload in ("driver", False), ("cupool driver", True):
+        workloads = "pageable", "managed", "ordered"
+        micro(runner, results, contestant, "micro_driver", *workloads, preload=preload)
+        with results.attempt("loading"):
+            collect(runner, results, contestant, command, preload=preload)
+
+
+def crowded(runner, results):
+    """Copies with few CPUs, and with eight processes at once."""
+    command = [native.build("micro_driver"), "some_pageable"]
+    for contestant, preload in ("driver", False), ("cupool driver", True):
+        for cpus in 1, 4:
+            launcher = ["taskset", "-c", ",".join(map(str, sorted(os.sched_getaffinity(0))[:cpus]))]
+            collect(
+                runner, results, f"{contestant}, {cpus} CPUs", launcher + command, preload=preload
+            )
+        with ThreadPoolExecutor(RANKS) as pool:
+            arguments = runner, results, f"{contestant}, {RANKS} ranks", command
+            for rank in [pool.submit(collect, *arguments, preload=preload) for _ in range(RANKS)]:
+                rank.result()
 
 
 def startup(runner, results):

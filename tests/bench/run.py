@@ -22,6 +22,8 @@ SECTIONS = {
     "cupool": calls.cupool,
     "peers": calls.peers,
     "scale": calls.scale,
+    "once": calls.once,
+    "crowded": calls.crowded,
     "python": calls.from_python,
     "startup": calls.startup,
     "programs": whole.programs,
@@ -33,6 +35,7 @@ BINARIES = {
     "cupool": ["micro_driver", "micro_runtime"],
     "peers": ["micro_runtime", *calls.PEERS.values()],
     "scale": ["micro_driver"],
+    "once": ["micro_driver"],
     "programs": ["thrust_steps"],
 }
 

@@ -1,8 +1,9 @@
 """Writes a run's results as Markdown. Rows and tables with nothing measured are left out."""
 
+import math
 import statistics
 
-from bench.calls import PEERS
+from bench.calls import MACHINES, PEERS
 from bench.targets import measured_targets
 from bench.whole import CONTESTANTS, MODELS, PROGRAMS
 
@@ -32,10 +33,25 @@ DRIVER_WORK = {
     "copy_in": "a copy of 256 B to the device",
     "copy_on_device": "the same on the device, asynchronous",
     "memset": "a memset of 256 B, asynchronous",
+    "event": "creating an event",
     "scale.few": "10,000 live, one callsite",
     "scale.many": "1,000,000 live, 100,000 callsites",
     "scale.block_bytes": "host bytes for a live block",
     "scale.site_bytes": "host bytes for a callsite",
+}
+
+
+ONCE_WORK = {
+    "to_gpu": "pageable, to the GPU,",
+    "from_gpu": "from it,",
+    "untouched": "from it into untouched pages,",
+    "tensor": "256 MiB, PyTorch's",
+    "cupy": "256 MiB, CuPy's",
+    "safetensors": "a safetensors file of 2 GiB",
+    "managed_gpu": "a managed step, only the GPU,",
+    "managed_host_first": "the host writes first,",
+    "managed_host_last": "the host reads last,",
+    "ordered": "a stream-ordered step,",
 }
 
 
@@ -88,6 +104,27 @@ def driver(results):
     return table("Through the driver API, us", ["", *columns.values()], rows)
 
 
+def once(results):
+    def against_bare(figure, suffix):
+        bare, ours = (results.median(figure, name + suffix) for name in ("driver", "cupool driver"))
+        return (
+            ""
+            if math.isnan(bare / ours)
+            else f"{number(bare)} / {number(ours)} ({bare / ours:.2f}x)"
+        )
+
+    figures = [each for each in results.samples if each.split(".")[0] in ONCE_WORK]
+    rows = [
+        [
+            f"{ONCE_WORK[figure.split('.')[0]]} {figure.partition('.')[2]}",
+            *(against_bare(figure, suffix) for suffix in MACHINES),
+        ]
+        for figure in figures
+    ]
+    header = ["", *(suffix.strip(", ") or "all CPUs" for suffix in MACHINES)]
+    return table("Copies, managed and stream-ordered memory, us bare / with cupool", header, rows)
+
+
 def programs(results):
     def step(title, name):
         text = cell(results.values(title, name))
@@ -124,7 +161,13 @@ def targets(results):
 
 def render(results):
     parts = [f"{results.machine}.\nMedians ± half the interquartile range.", *pools(results)]
-    parts += [driver(results), programs(results), tracking(results), targets(results)]
+    parts += [
+        driver(results),
+        once(results),
+        programs(results),
+        tracking(results),
+        targets(results),
+    ]
     parts += [f"Left out: {note}" for note in results.skipped]
     parts += [f"Failed: {note}" for note in results.failures]
     return "\n\n".join(filter(None, parts))

@@ -4,7 +4,7 @@ import math
 import operator
 from dataclasses import dataclass
 
-from bench.calls import PEERS
+from bench.calls import MACHINES, PEERS
 from bench.whole import MODELS
 
 RELATIONS = {"at most": operator.le, "at least": operator.ge, "under": operator.lt}
@@ -74,6 +74,31 @@ def against_the_driver(results):
     yield Target("a process without CUDA: time added to its start", added, "under", 1000, " us")
 
 
+def allocating_once(results):
+    def speed_up(figure, suffix=""):
+        bare, ours = (results.median(figure, name + suffix) for name in ("driver", "cupool driver"))
+        return bare / ours
+
+    def worst(prefixes, suffixes):
+        figures = [figure for figure in results.samples if figure.startswith(prefixes)]
+        ratios = [1 / speed_up(figure, suffix) for figure in figures for suffix in suffixes]
+        return max((ratio for ratio in ratios if not math.isnan(ratio)), default=math.nan)
+
+    limits = {f"to_gpu.{size}": 3 for size in ("16M", "256M", "1024M")}
+    limits |= {f"from_gpu.{size}": 2 for size in ("16M", "256M", "1024M")}
+    limits |= {"untouched.16M": 5, "untouched.256M": 5, "safetensors": 2}
+    limits |= dict.fromkeys(["tensor.cuda", "tensor.cpu", "cupy.asarray", "cupy.get"], 3)
+    limits |= {"managed_gpu.16M": 30, "ordered.16M": 6, "ordered.1024M": 100}
+    for figure, limit in limits.items():
+        yield Target(f"{figure}: speed-up", speed_up(figure), "at least", limit)
+    copies = worst(("to_gpu", "from_gpu", "untouched"), MACHINES)
+    yield Target("any copy: time against bare", copies, "at most", 1.03)
+    managed = worst("managed_host", [""])
+    yield Target(
+        "any managed step that the host touches: time against bare", managed, "at most", 1.05
+    )
+
+
 def whole_programs(results):
     def slowdown(title, contestant):
         return results.median(title, contestant) / results.median(title, "bare")
@@ -97,5 +122,6 @@ def whole_programs(results):
 
 
 def measured_targets(results):
-    targets = [*against_peers(results), *against_the_driver(results), *whole_programs(results)]
+    groups = against_peers, against_the_driver, allocating_once, whole_programs
+    targets = [target for group in groups for target in group(results)]
     return [target for target in targets if not math.isnan(target.measured)]

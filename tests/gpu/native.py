@@ -39,7 +39,7 @@ def program(source, *flags):
 
 
 def micro(allocator, *flags, packages=()):
-    names = ("main.cpp", "workloads.cpp", "scale.cpp", "passing.cpp", allocator)
+    names = ("main.cpp", "workloads.cpp", "scale.cpp", "passing.cpp", "once.cpp", allocator)
     return Recipe(tuple(f"tests/bench/micro/{n}" for n in names), ("-lcuda", *flags), packages)
 
 

@@ -8,12 +8,12 @@ function(cupool_scenario_program name)
   target_compile_options(${name} PRIVATE -O0 -g)
 endfunction()
 
-foreach(name ending exiting leaks newer objects outside patterns pooling races registering replayed safety
+foreach(name copying ending exiting leaks newer objects outside patterns pooling races registering replayed reusing safety
     scarcity stale statics tensors ucx waiting)
   cupool_scenario_program(${name} ${name}.c)
 endforeach()
 
-set_target_properties(races registering waiting PROPERTIES ENABLE_EXPORTS ON)
+set_target_properties(races registering reusing waiting PROPERTIES ENABLE_EXPORTS ON)
 target_compile_options(registering PRIVATE -U_FORTIFY_SOURCE) # it defines read
 
 add_library(plugin SHARED plugin.c ../contract/probe.c)

@@ -68,6 +68,14 @@ CUresult cuMemAllocManaged(CUdeviceptr *address, size_t size, unsigned flags)
     return CUDA_SUCCESS;
 }
 
+CUresult cuStreamAttachMemAsync(CUstream stream, CUdeviceptr address, size_t size, unsigned flags)
+{
+    ENTER(NEEDS_CONTEXT);
+    (void)stream, (void)size, (void)flags;
+    const struct block *block = block_at(address);
+    return block && block->kind == KIND_MANAGED ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
 CUresult cuMemFree_v2(CUdeviceptr address)
 {
     ENTER(NEEDS_DRIVER);

@@ -110,6 +110,25 @@ static void use_registered(uint32_t *range)
             wrong_on_host++;
 }
 
+/* Of pageable memory, and large enough to be staged. */
+static void copy_both_ways(void)
+{
+    size_t bytes = 4 * MiB + 4 * random_below(MiB / 4);
+    CUstream stream = streams[random_below(STREAMS)];
+    uint32_t *host = (uint32_t *)host_pages(bytes), there = random_value(), back = random_value();
+    CUdeviceptr address = take(bytes);
+    write_on_host(host, bytes, there);
+    MUST(cuMemcpyHtoDAsync(address, host, bytes, stream));
+    MUST(verify(stream, address, bytes, there, wrong_on_device));
+    MUST(store(stream, address, bytes, back, one_in(4) ? LATE_MS : 0));
+    MUST(cuMemcpyDtoHAsync(host, address, bytes, stream));
+    for (size_t i = 0; i < bytes / 4; i++)
+        if (host[i] != back)
+            wrong_on_host++;
+    MUST(cuMemFree(address));
+    munmap(host, bytes);
+}
+
 static void *work(void *index)
 {
     uint32_t *range = (uint32_t *)host_pages(RANGE_BYTES);
@@ -118,6 +137,8 @@ static void *work(void *index)
     while (allocations_left-- > 0)
         if (one_in(512))
             use_registered(range);
+        else if (one_in(on_simulator() ? 512 : 4096))
+            copy_both_ways();
         else
             replace_block();
     munmap(range, RANGE_BYTES);

@@ -16,7 +16,7 @@ MODES = {
 @pytest.mark.parametrize("mode", MODES)
 def test_no_wrong_byte_and_no_lost_memory(driver, mode):
     count = scaled(10_000, 1_000_000) if driver.simulated else 1_000_000
-    decay = {"DECAY": "100ms"} if driver.simulated else {}
+    decay = {"DECAY": "100ms", "COPY_THREADS": 3} if driver.simulated else {}
     run = driver.run("soak", "run", count, 4, timeout=TIMEOUT, **decay, **MODES[mode])
     assert run.stdout == "wrong words: 0\nbytes not returned: 0\n"
     totals = run.report["totals"]

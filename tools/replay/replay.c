@@ -98,9 +98,15 @@ static uint64_t ask_driver(struct replay *replay, struct heap *heap, const struc
     return fits(heap, capacity) ? capacity : 0;
 }
 
+/* A trace does not say whether the host had a managed block's pages. */
+static bool is_pooled(enum memory_kind kind)
+{
+    return kind_is(kind, POOLED) && kind != KIND_MANAGED;
+}
+
 static struct block *obtain(struct replay *replay, struct cache *cache, const struct trace_row *row)
 {
-    bool pooled = kind_is(row->kind, POOLED);
+    bool pooled = is_pooled(row->kind);
     uint8_t flags = row->kind == KIND_PINNED ? (uint8_t)row->flags : 0;
     struct block *block = pooled ? heap_take(cache, flags, row->size) : NULL;
     if (block)
@@ -189,7 +195,7 @@ static void end_life(struct replay *replay, struct block *block, enum trace_acti
 static bool replay_row(struct replay *replay, const struct trace_row *row)
 {
     struct replay_result *result = replay->result;
-    bool pooled = kind_is(row->kind, POOLED), counted = pooled && replay->pass == result->passes;
+    bool pooled = is_pooled(row->kind), counted = pooled && replay->pass == result->passes;
     result->unpooled_rows += !pooled && replay->pass == result->passes;
     /* RMM logs requests for no bytes, and their frees, at a null pointer. */
     bool empty = row->size == 0 && (row->action == TRACE_ALLOCATE || row->pointer == 0);

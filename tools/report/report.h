@@ -220,6 +220,12 @@ struct device_account {
     size_t part_count;
 };
 
+/* One line's large pageable copies. */
+struct copies {
+    const struct frame *where;
+    struct copy_figures figures;
+};
+
 struct suppression {
     const char *pattern;
     uint64_t sites, bytes, blocks; /* what it hid */
@@ -254,6 +260,8 @@ struct report {
         *object_findings; /* "2,000 events, 4 contexts", at the lines that are alarms; or "" */
     struct device_account **accounts;
     size_t account_count;
+    struct copies *copies;
+    size_t copies_count;
 
     const struct frame **frames; /* by id; may hold frames that no site uses */
     size_t frame_count;

@@ -36,11 +36,23 @@ void emit(const std::string &name, double value)
 int main(int argc, char **argv)
 {
     const std::map<std::string, void (*)()> workloads = {
-        {"warm", warm_block},       {"small", small_block},     {"many_small", many_small},
-        {"some_large", some_large}, {"threads", eight_threads}, {"miss", misses},
-        {"wait", idle_wait},        {"pinned", pinned_block},   {"register", registered_range},
-        {"scale", many_blocks},     {"launch", launches},       {"copy", small_copies},
+        {"warm", warm_block},
+        {"small", small_block},
+        {"many_small", many_small},
+        {"some_large", some_large},
+        {"threads", eight_threads},
+        {"miss", misses},
+        {"wait", idle_wait},
+        {"pinned", pinned_block},
+        {"register", registered_range},
+        {"scale", many_blocks},
+        {"launch", launches},
+        {"copy", small_copies},
         {"event", events},
+        {"pageable", pageable_copies},
+        {"some_pageable", some_pageable_copies},
+        {"managed", managed_steps},
+        {"ordered", ordered_steps},
     };
     CUdevice device;
     check(cuInit(0));

@@ -41,6 +41,10 @@ void registered_range();
 void launches();
 void small_copies();
 void events();
+void pageable_copies();
+void some_pageable_copies();
+void managed_steps();
+void ordered_steps();
 
 inline void trim_cupool()
 {

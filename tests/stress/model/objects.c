@@ -133,6 +133,11 @@ void step_driver_pool(void)
     CUmemoryPool pool;
     OBSERVE(EITHER(cuMemGetDefaultMemPool, cuMemGetMemPool)(&pool, &properties.location,
                                                             properties.allocType));
+    cuuint64_t threshold = 7;
+    OBSERVE(cuMemPoolGetAttribute(pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &threshold));
+    printf("threshold %llu\n", (unsigned long long)threshold);
+    if (one_in(8))
+        OBSERVE(cuMemPoolSetAttribute(pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &threshold));
     if (OBSERVE(cuMemPoolCreate(&pool, &properties)))
         OBSERVE(cuMemPoolDestroy(pool));
 }

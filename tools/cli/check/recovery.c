@@ -57,8 +57,8 @@ static void drop_last_holdings(json_t *holdings)
 static void update(json_t *capture, const json_t *latest)
 {
     static const char *const extended[] = {"modules", "frames", "stacks"};
-    static const char *const replaced[] = {"totals", "timeline", "in_use",
-                                           "sites",  "tensors",  "object_sites"};
+    static const char *const replaced[] = {"totals",  "timeline",     "in_use", "sites",
+                                           "tensors", "object_sites", "copies"};
     json_int_t reserved = number_in(capture, "totals", "peak_reserved_bytes");
     json_int_t live = number_in(latest, "totals", "peak_live_bytes");
     for (size_t i = 0; i < COUNT_OF(extended); i++)

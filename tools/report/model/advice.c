@@ -1,4 +1,5 @@
 #include "tools/report/model/advice.h"
+#include "tools/report/model/losses.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -63,19 +64,11 @@ static const struct site *costliest(const struct evidence *evidence,
     return best;
 }
 
-static const char *location(struct arena *arena, const struct site *line)
-{
-    const struct frame *where = line->stack.where;
-    if (!*where->file)
-        return where->function;
-    return arena_printf(arena, "%s:%" PRIu32, base_name(where->file), where->line);
-}
-
 static const char *cost(struct arena *arena, const struct site *line, uint64_t calls)
 {
     double time = driver_ns(line, calls);
     return arena_printf(arena, "%s at %s", human_time(time < 0x1p63 ? (uint64_t)time : 0).text,
-                        location(arena, line));
+                        short_location(arena, line->stack.where));
 }
 
 static bool advise_registration_cache(const struct evidence *evidence)
@@ -147,6 +140,11 @@ static bool is_held_by(const struct site *line, const char *holder)
 static bool is_unseen(const struct site *line)
 {
     return line->unseen;
+}
+
+static bool is_stream_ordered(const struct site *line)
+{
+    return line->kind == KIND_ASYNC;
 }
 
 static bool is_numbas(const struct site *line)
@@ -224,7 +222,12 @@ void advise(struct report *report, const struct site *lines, size_t count)
     advise_on_pools(&evidence);
     bool registration_helps = advise_registration_cache(&evidence);
     bool cache_helps = advise_cache(&evidence);
-    if (registration_helps || cache_helps || !report->totals.allocs || report->totals.hits)
+    const struct site *explained[] = {
+        registration_helps ? costliest(&evidence, repeated_registrations) : NULL,
+        cache_helps ? costliest(&evidence, avoidable_allocs) : NULL};
+    bool loses = advise_on_losses(report, lines, count, explained);
+    if (registration_helps || cache_helps || loses || !report->totals.allocs ||
+        report->totals.hits || report->copies_count || largest_where(&evidence, is_stream_ordered))
         return;
     say(report, setting_is(report, "MODE", "track")
                     ? "The pool would gain this program nothing: it seldom allocates after a free."

@@ -21,6 +21,7 @@ struct builder {
     size_t capture_count;
     struct site_set selected, others, pool_blocks, objects;
     uint64_t objects_in_alarms[OBJECT_TYPE_COUNT];
+    struct table *copies; /* by frame: 1 + an index into the report's */
     struct patterns given;
     /* The rules of the latest capture, and for each frame met so far the first that matches it. */
     struct patterns rules;
@@ -266,6 +267,19 @@ static void add_event(struct builder *builder, struct capture *capture,
     *APPEND(builder->arena, builder->report->events, builder->report->event_count) = event;
 }
 
+static void add_copies(struct builder *builder, struct capture *capture,
+                       const struct captured_copies *copies)
+{
+    struct report *report = builder->report;
+    const struct frame *where = resolve_stack(builder->resolver, capture, copies->stack).where;
+    void **slot = table_slot(builder->arena, &builder->copies, &where->id, sizeof where->id);
+    if (!*slot) {
+        APPEND(builder->arena, report->copies, report->copies_count)->where = where;
+        *slot = (void *)report->copies_count;
+    }
+    fields_add(&report->copies[(size_t)*slot - 1].figures, &copies->figures, copy_keys);
+}
+
 void builder_add(struct builder *builder, struct capture *capture, const char *path)
 {
     struct report *report = builder->report;
@@ -284,6 +298,8 @@ void builder_add(struct builder *builder, struct capture *capture, const char *p
 
     adopt_rules(builder, capture);
     struct table *sites = add_sites(builder, capture, process);
+    for (size_t i = 0; i < capture->copies_count && builder->options.event < 0; i++)
+        add_copies(builder, capture, &capture->copies[i]);
     add_accounts(report, capture, builder->resolver, process, &sites, builder->options.event);
     for (size_t i = 0; i < capture->event_count; i++)
         if (builder->options.event < 0 || (size_t)builder->options.event == i)

@@ -265,6 +265,13 @@ static void read_keeper(struct parser *p, const struct value *item)
          member_number(p->in, item, "blocks")}};
 }
 
+static void read_copies(struct parser *p, const struct value *item)
+{
+    struct captured_copies *copies = APPEND(p->arena, p->capture->copies, p->capture->copies_count);
+    copies->stack = (size_t)member_index(p->in, item, "stack");
+    member_fields(p->in, item, copy_keys, &copies->figures);
+}
+
 static void read_source(struct parser *p, const struct value *item)
 {
     *APPEND(p->arena, p->capture->sources, p->capture->source_count) =
@@ -284,6 +291,7 @@ static const struct list {
     {"sites", read_site, VALUE_OBJECT, CAPTURE_MAX_ITEMS},
     {"tensors", read_site, VALUE_OBJECT, CAPTURE_MAX_ITEMS},
     {"object_sites", read_site, VALUE_OBJECT, CAPTURE_MAX_ITEMS},
+    {"copies", read_copies, VALUE_OBJECT, CAPTURE_MAX_ITEMS},
     {"sources", read_source, VALUE_OBJECT, CAPTURE_MAX_ITEMS},
     {"pools_off", read_pool_off, VALUE_TEXT, 4096},
     {"holdings", read_holding, VALUE_OBJECT, CAPTURE_MAX_ITEMS},
@@ -431,6 +439,9 @@ static bool check_references(const struct capture *capture, struct failure *fail
     for (size_t i = 0; i < capture->site_count; i++)
         if (capture->sites[i].stack >= capture->stack_count)
             return fail(failure, "site %zu refers to a stack that is not there", i);
+    for (size_t i = 0; i < capture->copies_count; i++)
+        if (capture->copies[i].stack >= capture->stack_count)
+            return fail(failure, "copy %zu refers to a stack that is not there", i);
     for (size_t i = 0; i < capture->event_count; i++)
         if (capture->events[i].stack >= capture->stack_count ||
             capture->events[i].freed_stack >= (int64_t)capture->stack_count)

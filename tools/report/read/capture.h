@@ -99,6 +99,11 @@ struct captured_keeper {
     struct keeper keeper;
 };
 
+struct captured_copies {
+    size_t stack;
+    struct copy_figures figures;
+};
+
 struct source_line {
     const char *file, *text;
     uint32_t line;
@@ -119,11 +124,12 @@ struct capture {
     struct source_line *sources;
     struct captured_holding *holdings;
     struct captured_keeper *keepers;
+    struct captured_copies *copies;
     const char **pools_off;
     uint64_t work;
     bool has_floors;     /* else growth is judged by each site's rise */
     bool tells_of_pools; /* an older library wrote none of these */
-    size_t holding_count, keeper_count, pools_off_count, source_count;
+    size_t holding_count, keeper_count, pools_off_count, source_count, copies_count;
     struct captured_event *events;
     const char **notices, **suppressions;
     size_t module_count, frame_count, stack_count, site_count, event_count, notice_count,

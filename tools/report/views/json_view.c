@@ -244,6 +244,13 @@ static json_t *account_to_json(const void *source, size_t index)
     return with_fields(object, &account->device.memory, memory_keys);
 }
 
+static json_t *copies_to_json(const void *source, size_t index)
+{
+    const struct copies *copies = (const struct copies *)source + index;
+    return with_fields(json_pack("{s:o}", "where", frame_to_json(copies->where)), &copies->figures,
+                       copy_keys);
+}
+
 static void write_member(FILE *out, const char *key, json_t *value)
 {
     fprintf(out, ",\n \"%s\": ", key);
@@ -281,6 +288,7 @@ bool write_json(const struct report *report, FILE *out)
     write_sites(out, "sites", report, false);
     write_sites(out, "tensors", report, true);
     write_list(out, "object_sites", report, report->object_line_count, object_site_to_json);
+    write_list(out, "copies", report->copies, report->copies_count, copies_to_json);
     write_list(out, "accounts", report, report->account_count, account_to_json);
     write_list(out, "events", report, report->event_count, event_to_json);
     write_list(out, "suppressions", report, report->suppression_count, suppression_to_json);

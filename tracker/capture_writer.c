@@ -395,6 +395,14 @@ static void write_event(struct json_writer *out, const struct event *event, bool
     } else {
         json_text(out, "block", NULL);
     }
+    json_open(out, "launches", '[');
+    for (unsigned i = 0; i < event->suspect_count; i++) {
+        json_open(out, NULL, '{');
+        json_text(out, "kernel", event->suspects[i].kernel);
+        count(out, "stack", event->suspects[i].stack->id);
+        json_close(out, '}');
+    }
+    json_close(out, ']');
     if (event->type == EVENT_OUT_OF_MEMORY)
         record(out, "memory", &event->memory, memory_keys);
     else

@@ -21,7 +21,13 @@ void events_block_ended(struct event_block block)
 
 static bool is_like(const struct event *a, const struct event *b)
 {
-    return a->type == b->type && a->stack == b->stack && a->error == b->error;
+    if (a->type != b->type || a->error != b->error)
+        return false;
+    /* Where the guard happened to look says nothing of the fault. */
+    if (!*a->error)
+        return a->block.site == b->block.site &&
+               (!a->suspect_count || !b->suspect_count || a->suspects->stack == b->suspects->stack);
+    return a->stack == b->stack;
 }
 
 int events_record(struct event *event)
@@ -32,7 +38,7 @@ int events_record(struct event *event)
         if (event->block.freed_by)
             event->type = EVENT_DOUBLE_FREE;
     }
-    if (event->type == EVENT_USE_AFTER_FREE &&
+    if (event->type == EVENT_USE_AFTER_FREE && !event->block.freed_by &&
         slot_of(event->block.address)->address == event->block.address)
         event->block.freed_by = slot_of(event->block.address)->freed_by;
     event->calls = progress->calls;
@@ -45,7 +51,10 @@ int events_record(struct event *event)
     if (index == event_log.count)
         event_log.count++;
     event->count = event_log.events[index].count + 1;
-    event_log.events[index] = *event;
+    if (event_log.events[index].suspect_count && !event->suspect_count)
+        event_log.events[index].count = event->count;
+    else
+        event_log.events[index] = *event;
     return (int)index;
 }
 

@@ -11,15 +11,23 @@ struct event_block {
     struct stack *freed_by; /* NULL unless the program freed it */
 };
 
+/* A launch that may have made a stray write. */
+struct suspect {
+    const char *kernel;
+    struct stack *stack;
+};
+
 struct event {
     enum event_type type;
-    const char *call, *error; /* must outlive the process's last capture */
+    const char *call, *error; /* lasting; the error is empty for what the guard found */
     struct stack *stack;
     uint64_t address, bytes, now, count;
     uint64_t calls; /* the run's progress */
     int device;
     struct event_block block;
     struct memory_figures memory; /* for out-of-memory */
+    struct suspect suspects[MAX_SUSPECTS];
+    unsigned suspect_count;
 };
 
 struct event_log {

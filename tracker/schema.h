@@ -9,6 +9,7 @@
 
 #define CAPTURE_FORMAT 1
 #define IN_USE_STEPS 256
+#define MAX_SUSPECTS 4
 /* A field with this value is written as null, which reads as 0. */
 #define NO_LIMIT UINT64_MAX
 
@@ -45,7 +46,8 @@ enum kind_trait {
     EVENT(ALREADY_REGISTERED, already_registered, "already registered", "registered again at",     \
           "first registered at")                                                                   \
     EVENT(USE_AFTER_FREE, use_after_free, "use after free", "used at", "allocated at")             \
-    EVENT(OVERFLOW, overflow, "write or read past the end", "used at", "allocated at")
+    EVENT(OVERFLOW, overflow, "write or read past the end", "used at", "allocated at")             \
+    EVENT(UNDERFLOW, underflow, "write or read before the start", "used at", "allocated at")
 
 /* With how many, at one line and on one device, are more than a program needs: if they kept coming
  * through the run, and if they were left at its end. */

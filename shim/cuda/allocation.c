@@ -3,6 +3,7 @@
 #include "shim/cuda/default_pools.h"
 #include "shim/cuda/fill.h"
 #include "shim/cuda/frameworks.h"
+#include "shim/cuda/guard.h"
 #include "shim/cuda/incidents.h"
 #include "shim/cuda/kind_registered.h"
 #include "shim/cuda/session.h"
@@ -12,12 +13,23 @@
 
 #include <stdlib.h>
 
-static void fill_if_asked(const struct allocation *a)
+static uint64_t bytes_asked_for(const struct allocation *a)
 {
+    return a->request.bytes - (a->guarded ? zones_bytes(a->request.kind) : 0);
+}
+
+/* The program has yet to learn of the block, so nothing else can free it meanwhile. */
+static void hand_out(const struct allocation *a, const struct block *block)
+{
+    if (a->guarded) {
+        uint64_t start = block_start(block);
+        guard_allocated(a->call, block);
+        memcpy(a->request.out, &start, sizeof start);
+    }
     if (settings.options.fill != FILL_NONE && kind_is(a->request.kind, POOLED) &&
         a->request.kind != KIND_MANAGED)
         fill_block(a->context_id, a->role != HEAP_DEVICE, request_address(&a->request),
-                   a->request.bytes);
+                   bytes_asked_for(a));
 }
 
 static struct block *take_idle(const struct allocation *a, struct cache *cache)
@@ -83,7 +95,7 @@ static bool serve_from_cache(struct allocation *a)
     if (!block)
         return false;
     memcpy(a->request.out, &address, sizeof address);
-    fill_if_asked(a);
+    hand_out(a, block);
     return true;
 }
 
@@ -92,6 +104,7 @@ static struct block wanted_block(const struct allocation *a, uint64_t address)
     return (struct block){.address = address,
                           .kind = (uint8_t)a->request.kind,
                           .device = (uint8_t)a->device,
+                          .guarded = a->guarded,
                           .flags =
                               a->request.flags < UINT8_MAX ? (uint8_t)a->request.flags : UINT8_MAX,
                           .bytes = a->request.bytes};
@@ -106,7 +119,7 @@ static void report_failure(const struct allocation *a)
     struct event event = {.type = registered ? EVENT_ALREADY_REGISTERED : EVENT_OUT_OF_MEMORY,
                           .stack = a->stack,
                           .address = wanted.address,
-                          .bytes = wanted.bytes,
+                          .bytes = bytes_asked_for(a),
                           .device = a->device};
     if (!settings.tracking)
         return;
@@ -186,6 +199,10 @@ static bool begin(struct allocation *a)
     /* This fails wherever the driver's call would for the context's sake: with none, after a sticky
      * error, in a host callback. */
     a->context_id = driver_context_id(NULL);
+    a->guarded =
+        settings.guarding && a->request.bytes <= INT64_MAX && guard_covers(a->request.kind);
+    if (a->guarded)
+        a->capacity = a->request.bytes += zones_bytes(a->request.kind);
     a->stack = call_stack(a->call);
     a->for_framework = a->stack && is_for_framework(a->stack);
     return !serve_from_cache(a) && prepare_miss(a);
@@ -236,7 +253,7 @@ static void finish(struct allocation *a)
         return;
     }
     if (added)
-        fill_if_asked(a);
+        hand_out(a, a->record);
     else
         recorder_note_lost_record();
     recorder_note_allocation();

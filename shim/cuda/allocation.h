@@ -23,7 +23,7 @@ struct allocation {
 
     /* Private. */
     enum { ALLOCATION_NEW, ALLOCATION_FORWARDED, ALLOCATION_ASKED, ALLOCATION_RETRIED } stage;
-    bool cacheable, for_framework;
+    bool cacheable, for_framework, guarded;
     unsigned long long context_id; /* 0 if the context is unknown */
     struct block *record;
     struct heap *charged;

@@ -13,6 +13,8 @@
 
 #if CUDA_VERSION < 12030
 typedef struct CUgraphEdgeData_st CUgraphEdgeData;
+CUresult cuFuncGetName(const char **, CUfunction);
+CUresult cuKernelGetName(const char **, CUkernel);
 CUresult cuStreamBeginCaptureToGraph(CUstream, CUgraph, const CUgraphNode *,
                                      const CUgraphEdgeData *, size_t, CUstreamCaptureMode);
 CUresult cuStreamBeginCaptureToGraph_ptsz(CUstream, CUgraph, const CUgraphNode *,

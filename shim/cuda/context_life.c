@@ -2,6 +2,7 @@
 
 #include "shim/cuda/contexts.h"
 #include "shim/cuda/graph_capture.h"
+#include "shim/cuda/guard.h"
 #include "shim/cuda/objects.h"
 #include "shim/cuda/session.h"
 #include "shim/cuda/unknown_calls.h"
@@ -27,6 +28,7 @@ static void create_helpers(struct context *context)
     context->fence_event = create_event(waits_use_fences());
     if (settings.options.fill != FILL_NONE) /* while there is memory for it */
         context_fill_stream(context);
+    context->guard = settings.guarding ? guard_create() : NULL;
     int concurrent = 0;
     driver()->cuDeviceGetAttribute(&concurrent, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS,
                                    context->device);
@@ -37,6 +39,7 @@ static void create_helpers(struct context *context)
 
 static void destroy_helpers(const struct context *context)
 {
+    guard_destroy(context->guard, true);
     if (context->idle_event)
         driver()->cuEventDestroy_v2(context->idle_event);
     if (context->fence_event)
@@ -118,6 +121,18 @@ static bool drops_a_reference(enum ending ending)
     return ending == ENDING_DETACH || ending == ENDING_RELEASE;
 }
 
+/* With the lock, which it lets go of meanwhile, and a hold, which it ends. */
+static void check_before_ending(struct context *context)
+{
+    bool may_wait = context_can_cache(context);
+    ledger_unlock();
+    if (may_wait)
+        wait_for_context(context);
+    guard_check(NULL, context);
+    ledger_lock();
+    context_unhold(context);
+}
+
 /* Only a call that ends the context waits for its work, so only that one may wait for holds. */
 struct context *context_before_ending(enum ending ending, CUcontext handle, int device)
 {
@@ -125,6 +140,8 @@ struct context *context_before_ending(enum ending ending, CUcontext handle, int 
     bool by_handle = ending == ENDING_DESTROY || ending == ENDING_DETACH;
     struct context *context = by_handle ? context_by_handle(handle) : primary_context(device);
     bool last = context && (!drops_a_reference(ending) || --context->references <= 0);
+    if (last && context->guard && context_hold(context))
+        check_before_ending(context);
     if (context)
         context->closing++;
     while (last && context->holds)
@@ -193,8 +210,10 @@ CUresult context_after_ending(struct context *context, enum ending ending, CUres
         ledger_pause();
     if (ended && !context->ended)
         forget(context, now);
-    if (--context->closing == 0 && context->ended)
+    if (--context->closing == 0 && context->ended) {
+        guard_destroy(context->guard, false);
         free(context);
+    }
     ledger_unlock();
     if (ended)
         objects_reclaim(id);

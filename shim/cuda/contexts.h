@@ -29,6 +29,7 @@ struct context {
     /* NULL where unneeded, or where the driver has no use for them. */
     CUevent fence_event, idle_event;
     _Atomic(CUstream) fill_stream;
+    struct guard *guard;
 };
 
 struct context *contexts_first(void);

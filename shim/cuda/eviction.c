@@ -2,6 +2,7 @@
 
 #include "shim/cuda/default_pools.h"
 #include "shim/cuda/gate.h"
+#include "shim/cuda/guard.h"
 #include "shim/cuda/kind.h"
 #include "shim/cuda/ring.h"
 
@@ -41,6 +42,8 @@ bool eviction_finish(struct victim victim)
     struct context *context = victim.block->cache->context;
     struct visit visit;
     CUresult result = CUDA_ERROR_NOT_PERMITTED;
+    if (victim.block->guarded)
+        guard_forget(context, victim.block->address);
     if (context_visit(context, &visit)) {
         result = kind_of(victim.block->kind)->give_back(victim.block->address);
         context_leave(&visit);

@@ -78,16 +78,29 @@ void incident_in_pool(const char *allocator, struct stack *stack, uint64_t bytes
         recorder_save(NULL, "event");
 }
 
-void incident_report(const struct call *call, CUresult error, struct event event)
+static void announce(struct event event)
 {
-    event.call = call->name;
-    event.error = driver_error_name(error);
     int index = record(&event);
     if (index < 0)
         return;
     if (*settings.options.log && !(settings.tracking && recorder_explain_event(index)))
-        log_line("%s failed with %s (%s; address 0x%" PRIx64 ", %" PRIu64 " bytes)", event.call,
-                 event.error, event_names[event.type], event.address, event.bytes);
+        log_line("%s %s%s (%s; address 0x%" PRIx64 ", %" PRIu64 " bytes)", event.call,
+                 *event.error ? "failed with " : "found a stray write", event.error,
+                 event_names[event.type], event.address, event.bytes);
     if (settings.tracking) /* the program may not survive this error */
         recorder_save(NULL, "event");
+}
+
+void incident_report(const struct call *call, CUresult error, struct event event)
+{
+    event.call = call->name;
+    event.error = driver_error_name(error);
+    announce(event);
+}
+
+void incident_of_guard(const char *call_name, struct event event)
+{
+    event.call = call_name;
+    event.error = "";
+    announce(event);
 }

@@ -182,8 +182,8 @@ void ledger_trace_failure(const struct block *wanted, const void *stream)
 static struct tracker_call for_tracker(const struct block *block, const struct call_record *call)
 {
     assert_held(LOCK_LEDGER);
-    return (struct tracker_call){call->stack, block->address,  block->bytes,
-                                 call->now,   call->driver_ns, ledger.total.pool.idle_bytes,
+    return (struct tracker_call){call->stack, block_start(block), block_length(block),
+                                 call->now,   call->driver_ns,    ledger.total.pool.idle_bytes,
                                  false};
 }
 
@@ -213,8 +213,8 @@ static void track_end(const struct block *block, enum trace_action action,
         tracker_freed(&block->entry, &tracked);
     else
         tracker_reclaimed(&block->entry, &tracked);
-    events_block_ended(
-        (struct event_block){block->entry.site, block->address, block->bytes, call->stack});
+    events_block_ended((struct event_block){block->entry.site, block_start(block),
+                                            block_length(block), call->stack});
     trace(action, block, call->stream, false);
 }
 

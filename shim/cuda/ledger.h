@@ -5,6 +5,7 @@
  * one. A function here needs it unless it says otherwise. */
 #pragma once
 
+#include "shim/cuda/zones.h"
 #include "shim/heap/heap.h"
 #include "tracker/events.h"
 #include "tracker/tracker.h"
@@ -68,5 +69,5 @@ void ledger_note_return(void);
 
 static inline struct event_block block_in_event(const struct block *block)
 {
-    return (struct event_block){block->entry.site, block->address, block->bytes, NULL};
+    return (struct event_block){block->entry.site, block_start(block), block_length(block), NULL};
 }

@@ -55,10 +55,12 @@ struct pointer_view pointer_inspect(const struct call *call, uint64_t address, e
         return view;
     ledger_lock();
     struct block *block = pooled_block(range);
-    if (block && (block->state != BLOCK_LIVE || address - range.base >= block->bytes))
+    if (block &&
+        (block->state != BLOCK_LIVE || address - block_start(block) >= block_length(block)))
         view.address = NOWHERE;
     else if (block)
-        view = (struct pointer_view){address, block->bytes, block->flags};
+        view = (struct pointer_view){address, block_length(block), block->flags,
+                                     block_start(block) - range.base};
     else
         block = ledger_find(SPACE_REGISTERED, range.base);
     bool held = block && view.address == address;
@@ -89,10 +91,10 @@ static void note_copy_by_peer(uint64_t address, CUstream stream)
 
 static bool is_misused(const struct block *block, struct span span)
 {
-    uint64_t offset = block ? span.address - block->address : 0;
+    uint64_t offset = block ? span.address - block_start(block) : 0;
     return block && block->pooled && span.bytes &&
-           (block->state != BLOCK_LIVE || offset >= block->bytes ||
-            span.bytes > block->bytes - offset);
+           (block->state != BLOCK_LIVE || offset >= block_length(block) ||
+            span.bytes > block_length(block) - offset);
 }
 
 /* A copy takes a host address in no pinned block for pageable memory. That works where the driver's
@@ -100,7 +102,7 @@ static bool is_misused(const struct block *block, struct span span)
 static bool passes_as_pageable(const struct block *block, struct span span)
 {
     return (kind_is(block->kind, ON_HOST) || block->kind == KIND_MANAGED) &&
-           (block->state == BLOCK_LIVE ? span.address - block->address >= block->bytes
+           (block->state == BLOCK_LIVE ? span.address - block_start(block) >= block_length(block)
                                        : block->capacity <= SMALL_MAX);
 }
 
@@ -115,7 +117,9 @@ __attribute__((noinline)) static CUresult refuse(const struct call *call, struct
     const struct block *block = pooled_block(range);
     bool refused = is_misused(block, span) && !(copy && passes_as_pageable(block, span));
     if (refused) {
-        event.type = block->state == BLOCK_LIVE ? EVENT_OVERFLOW : EVENT_USE_AFTER_FREE;
+        event.type = block->state != BLOCK_LIVE          ? EVENT_USE_AFTER_FREE
+                     : span.address < block_start(block) ? EVENT_UNDERFLOW
+                                                         : EVENT_OVERFLOW;
         event.device = block->device;
         event.block = block_in_event(block);
     }

@@ -9,6 +9,7 @@ struct pointer_view {
     uint64_t address; /* to ask the driver about: NOWHERE if the program holds no memory there */
     uint64_t bytes;   /* the size to report; 0 if the driver's is right */
     unsigned flags;   /* that a pinned block was made with */
+    uint64_t offset;  /* of the block's start from the driver's: its red zone */
 };
 
 enum pointer_use {

@@ -1,6 +1,7 @@
 #include "shim/cuda/release.h"
 
 #include "shim/cuda/eviction.h"
+#include "shim/cuda/guard.h"
 #include "shim/cuda/incidents.h"
 #include "shim/cuda/kind.h"
 #include "shim/cuda/kind_registered.h"
@@ -70,15 +71,33 @@ static bool keep_after_wait(struct release *r, struct wait wait)
     return kept;
 }
 
+__attribute__((noinline)) static void stop_guarding(const struct block *block)
+{
+    struct context *context;
+    ledger_lock();
+    while ((context = block->cache->context) && !context_hold(context))
+        ledger_pause();
+    ledger_unlock();
+    if (!context)
+        return;
+    guard_forget(context, block->address);
+    context_let_go(context);
+}
+
 bool release_begin(struct release *r)
 {
     if (!call_has_blocks(r->call) || !r->address)
         return true;
     r->given_address = r->address;
     r->record = (struct call_record){call_stack(r->call), now_if_tracking(), 0, r->stream};
+    if (settings.guarding)
+        r->address =
+            guard_before_free(r->call, r->record.stack, r->kinds, r->address, !r->stream_ordered);
     struct wait wait = claim(r);
-    if (wait.context)
-        return !keep_after_wait(r, wait);
+    if (wait.context && keep_after_wait(r, wait))
+        return false;
+    if (r->block && r->block->guarded)
+        stop_guarding(r->block);
     if (!r->block && r->address != NOWHERE && r->kinds == KIND_BIT(KIND_REGISTERED))
         registrations_touch(r->address, 1);
     return true;
@@ -121,8 +140,8 @@ static void finish_known(struct release *r)
     bool freed = was_freed(r->result);
     struct event event = {.type = EVENT_FAILED_FREE,
                           .stack = r->record.stack,
-                          .address = block->address,
-                          .bytes = block->bytes,
+                          .address = block_start(block),
+                          .bytes = block_length(block),
                           .device = block->device,
                           .block = block_in_event(block)};
     ledger_lock();

@@ -2,6 +2,7 @@
 
 #include "shim/cuda/call.h"
 #include "shim/cuda/frameworks.h"
+#include "shim/cuda/guard.h"
 #include "shim/cuda/holdings.h"
 #include "shim/cuda/kind_registered.h"
 #include "shim/cuda/objects.h"
@@ -66,6 +67,8 @@ static void before_driver_shutdown(void)
         return;
     witness_forget();
     upkeep_stop();
+    if (!inside_hook)
+        guard_check_at_exit();
     if (!inside_hook && settings.tracking) {
         holdings_update_the_end();
         ledger_lock();
@@ -97,6 +100,8 @@ static void begin(void)
     identity_settle();
     for (char **complaint = settings.complaints; *complaint; complaint++)
         log_line("ignoring %s", *complaint);
+    if (settings.options.guard != GUARD_OFF && !settings.guarding)
+        log_line("ignoring CUPOOL_GUARD: it needs CUPOOL_MODE=full");
     bool in_job = settings.tracking && job_join();
     frameworks_start();
     waits_start();

@@ -18,7 +18,8 @@ static _Thread_local unsigned crowding;
 
 void waits_start(void)
 {
-    bool wanted = settings.caching && settings.options.free_mode == FREE_FENCE;
+    bool wanted =
+        settings.caching && !settings.guarding && settings.options.free_mode == FREE_FENCE;
     direct_wait = driver_has_direct_wait();
     fencing = wanted && driver_has_fence();
     if (wanted && !fencing)
@@ -30,7 +31,7 @@ bool waits_use_fences(void)
     return fencing;
 }
 
-static CUresult synchronize(const struct context *context)
+CUresult wait_for_context(const struct context *context)
 {
     const struct driver *functions = driver();
     if (direct_wait)
@@ -119,7 +120,7 @@ CUresult wait_run(struct wait *wait)
 {
     const struct context *context = wait->context;
     if (!wait->fence)
-        return !wait->number && join_later_wait(wait) ? CUDA_SUCCESS : synchronize(context);
+        return !wait->number && join_later_wait(wait) ? CUDA_SUCCESS : wait_for_context(context);
     /* Threads share the event: recording it again only makes a fence stricter. */
     CUresult result = driver()->cuCtxRecordEvent(context->handle, context->fence_event);
     return result == CUDA_SUCCESS ? driver()->cuCtxWaitEvent(context->handle, context->fence_event)

@@ -37,6 +37,8 @@ struct block {
     bool has_range : 1;      /* in the ledger's index by address */
     bool for_framework : 1;  /* a framework's own pool holds it, or last did */
     bool exposed : 1;        /* something outside knows this very block, so it is never reused */
+    bool guarded : 1;        /* its bytes include red zones */
+    bool quarantined : 1;    /* idle, but not offered yet */
     uint16_t context_number; /* for the trace */
     uint64_t bytes;          /* as requested */
     uint64_t capacity;       /* what the driver set aside */
@@ -63,6 +65,8 @@ struct cache {
     struct block *oldest, *newest;
     struct block
         *front; /* the newest, kept off the shelves: a loop will ask for it again at once */
+    struct block *oldest_quarantined; /* all newer ones are too */
+    uint64_t quarantined_bytes;
     uint64_t blocks;
     bool closed; /* its context has ended, and it goes with its last block */
     struct cache *next;
@@ -85,6 +89,8 @@ struct heap_limits {
     uint64_t max_live; /* or NO_LIMIT */
     uint64_t max_idle; /* or AUTO_MAX_IDLE */
     uint64_t max_idle_blocks, max_block, max_slack;
+    uint64_t zones;      /* of a guarded block, which do not count as live bytes */
+    uint64_t quarantine; /* bytes of each cache's newest idle blocks that are not reused */
 };
 
 struct heap {

@@ -33,18 +33,21 @@ static bool shelf_is_sound(const struct shelf *shelf, unsigned flags, uint64_t *
 
 static const char *check_cache(const struct cache *cache, uint64_t *listed)
 {
-    uint64_t offered = 0, shelved = cache->front != NULL;
+    uint64_t offered = 0, quarantined = 0, shelved = cache->front != NULL;
     const struct block *older = NULL;
     for (const struct block *block = cache->oldest; block; older = block, block = block->newer) {
         if (block->state != BLOCK_IDLE || !block->keepable || block->cache != cache)
             return "a block in the age list is not an idle block of its cache";
         if (block->older != older || (older && older->idle_since > block->idle_since))
             return "the age list is out of order";
-        offered += block->pooled && block->idle_since != STRANDED;
+        offered += block->pooled && block->idle_since != STRANDED && !block->quarantined;
+        quarantined += block->quarantined ? block->capacity : 0;
         ++*listed;
     }
     if (cache->newest != older || (cache->front && cache->front != older))
         return "the age list ends elsewhere";
+    if (quarantined != cache->quarantined_bytes)
+        return "the quarantine's bytes are wrong";
     for (unsigned flags = 0; flags < FLAG_SETS; flags++)
         if (!shelf_is_sound(cache->shelves[flags], flags, &shelved))
             return "a shelf is damaged";
@@ -63,7 +66,7 @@ static void subtract(struct heap *rest, const struct block *block)
         rest->idle_large_bytes -= resident && block->capacity > SMALL_MAX ? block->capacity : 0;
         return;
     }
-    rest->account.live_bytes -= block->bytes;
+    rest->account.live_bytes -= block->bytes - (block->guarded ? rest->limits.zones : 0);
     rest->account.live_blocks--;
     rest->charged_bytes -= resident ? block->bytes : 0;
     rest->pooled_bytes -= block->pooled && resident ? block->capacity : 0;

@@ -30,6 +30,10 @@ struct heap_limits heap_limits_from(const struct options *options, enum heap_rol
             options_cache(options) ? options_bytes(max_idle[role], total, AUTO_MAX_IDLE) : 0,
         .max_idle_blocks = role == HEAP_REGISTERED ? MAX_IDLE_REGISTRATIONS : NO_LIMIT,
         .max_block = options_bytes(options->max_block, total, 0),
+        .zones = options_zone_before(options, role == HEAP_HOST) + options->guard_after,
+        .quarantine = options_guard(options) && role != HEAP_REGISTERED
+                          ? options_bytes(options->quarantine, total, 0)
+                          : 0,
         .max_slack = options_bytes(options->max_slack, total, 0),
     };
 }
@@ -75,7 +79,7 @@ static void count(const struct block *block, uint64_t live, uint64_t idle)
     const bool pooled = block->pooled, is_hit = live == 1 && idle;
     FOR_EACH_ACCOUNT (account, heap) {
         account->live_blocks += live;
-        account->live_bytes += live * bytes;
+        account->live_bytes += live * (block->guarded ? bytes - heap->limits.zones : bytes);
         account->pool.idle_blocks += idle;
         account->pool.idle_bytes += idle * capacity;
         account->hits += is_hit;

@@ -50,6 +50,30 @@ static void shelve_front(struct cache *cache)
     cache->front = NULL;
 }
 
+static void leave_quarantine(struct block *block)
+{
+    struct cache *cache = block->cache;
+    block->quarantined = false;
+    cache->quarantined_bytes -= block->capacity;
+    if (cache->oldest_quarantined == block)
+        cache->oldest_quarantined = block->newer;
+}
+
+/* The newest stays even if it is larger than the quarantine. */
+__attribute__((noinline)) static void quarantine(struct block *block)
+{
+    struct cache *cache = block->cache;
+    block->quarantined = true;
+    cache->quarantined_bytes += block->capacity;
+    if (!cache->oldest_quarantined)
+        cache->oldest_quarantined = block;
+    for (struct block *oldest; (oldest = cache->oldest_quarantined) != block &&
+                               cache->quarantined_bytes > cache->heap->limits.quarantine;) {
+        leave_quarantine(oldest);
+        shelf_put(cache->shelves[oldest->flags], oldest);
+    }
+}
+
 void pool_put(struct block *block, uint64_t idle_since)
 {
     struct cache *cache = block->cache;
@@ -58,10 +82,13 @@ void pool_put(struct block *block, uint64_t idle_since)
     block->newer = idle_since == STRANDED ? cache->oldest : NULL;
     *(block->older ? &block->older->newer : &cache->oldest) = block;
     *(block->newer ? &block->newer->older : &cache->newest) = block;
-    if (block->pooled && idle_since != STRANDED) {
-        shelve_front(cache);
+    if (!block->pooled || idle_since == STRANDED)
+        return;
+    shelve_front(cache);
+    if (cache->heap->limits.quarantine)
+        quarantine(block);
+    else
         cache->front = block;
-    }
 }
 
 void pool_remove(struct block *block)
@@ -71,6 +98,8 @@ void pool_remove(struct block *block)
         cache->front = NULL;
     else if (block->shelved)
         shelf_remove(cache->shelves[block->flags], block);
+    else if (block->quarantined)
+        leave_quarantine(block);
     *(block->older ? &block->older->newer : &cache->oldest) = block->newer;
     *(block->newer ? &block->newer->older : &cache->newest) = block->older;
 }
@@ -97,7 +126,7 @@ static struct block *smallest_fit(struct cache *cache, unsigned flags, uint64_t 
 __attribute__((noinline)) static void strand(const struct chunk *chunk)
 {
     for (struct block *block = chunk->blocks; block; block = block->next_in_chunk)
-        if (block->state == BLOCK_IDLE) {
+        if (block->state == BLOCK_IDLE && !block->quarantined) {
             pool_remove(block);
             pool_put(block, STRANDED);
         }

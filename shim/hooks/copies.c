@@ -2,6 +2,7 @@
  */
 #include "shim/cuda/driver.h"
 #include "shim/cuda/gate.h"
+#include "shim/cuda/guard.h"
 #include "shim/cuda/pointers.h"
 #include "shim/cuda/staging.h"
 #include "shim/hooks/streams.h"
@@ -80,7 +81,8 @@ CUresult cuMemcpyDtoH_v2(void *to, CUdeviceptr from, size_t bytes)
 {
     ENTER_GATED_HOOK();
     struct copy copy = copy_of((uintptr_t)to, from, bytes, FROM_DEVICE, NULL, false);
-    return check(&call, &copy) ?: STAGE(copy, driver()->cuMemcpyDtoH_v2(to, from, bytes));
+    return check(&call, &copy)
+               ?: guard_after_wait(&call, STAGE(copy, driver()->cuMemcpyDtoH_v2(to, from, bytes)));
 }
 
 CUresult cuMemcpyDtoH_v2_ptds(void *to, CUdeviceptr from, size_t bytes)
@@ -88,7 +90,9 @@ CUresult cuMemcpyDtoH_v2_ptds(void *to, CUdeviceptr from, size_t bytes)
     ENTER_GATED_HOOK();
     struct copy copy =
         copy_of((uintptr_t)to, from, bytes, FROM_DEVICE, CU_STREAM_PER_THREAD, false);
-    return check(&call, &copy) ?: STAGE(copy, driver()->cuMemcpyDtoH_v2_ptds(to, from, bytes));
+    return check(&call, &copy)
+               ?: guard_after_wait(&call,
+                                   STAGE(copy, driver()->cuMemcpyDtoH_v2_ptds(to, from, bytes)));
 }
 
 CUresult cuMemcpyDtoHAsync_v2(void *to, CUdeviceptr from, size_t bytes, CUstream stream)

@@ -1,8 +1,10 @@
 /* Graphs and their executables. A launch is where a graph's own allocations get their memory. */
 #include "shim/cuda/eviction.h"
 #include "shim/cuda/gate.h"
+#include "shim/cuda/guard.h"
 #include "shim/cuda/kind_graph.h"
 #include "shim/cuda/objects.h"
+#include "shim/hooks/streams.h"
 #include "tracker/progress.h"
 
 CUresult cuGraphCreate(CUgraph *graph, unsigned flags)
@@ -98,14 +100,17 @@ CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream)
 {
     ENTER_GATED_HOOK();
     progress_count_call();
-    return graph_memory_launched(&call, executable,
-                                 WITH_RETRY(driver()->cuGraphLaunch(executable, stream)));
+    return graph_memory_launched(
+        &call, executable,
+        WATCH_LAUNCH(NULL, stream, WITH_RETRY(driver()->cuGraphLaunch(executable, stream))));
 }
 
 CUresult cuGraphLaunch_ptsz(CUgraphExec executable, CUstream stream)
 {
     ENTER_GATED_HOOK();
     progress_count_call();
-    return graph_memory_launched(&call, executable,
-                                 WITH_RETRY(driver()->cuGraphLaunch_ptsz(executable, stream)));
+    return graph_memory_launched(
+        &call, executable,
+        WATCH_LAUNCH(NULL, per_thread(stream),
+                     WITH_RETRY(driver()->cuGraphLaunch_ptsz(executable, stream))));
 }

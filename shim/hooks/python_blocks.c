@@ -60,8 +60,8 @@ size_t cupool_python_live_blocks(struct live_block *blocks, size_t room, int reg
     for (const struct block *block = ledger_first(); block; block = block->hh.next)
         if (block->state == BLOCK_LIVE && block->space == SPACE_POINTER &&
             block->entry.born >= listing.since)
-            list(&listing,
-                 (struct live_block){block->address, block->bytes, block->entry.site->id, false});
+            list(&listing, (struct live_block){block_start(block), block_length(block),
+                                               block->entry.site->id, false});
     mappings_visit(list_mapping, &listing);
     ledger_unlock();
     return listing.count;
@@ -113,7 +113,7 @@ static void fill_rows(struct region_row *by_site, struct region region)
         continue;
     for (const struct block *block = ledger_first(); block; block = block->hh.next)
         if (block->state == BLOCK_LIVE)
-            count_kept(&tally, &block->entry, block->bytes);
+            count_kept(&tally, &block->entry, block_length(block));
     for (uint32_t id = 0; id < sites_count(); id++) {
         const struct site *site = sites_get(id);
         uint64_t live = site->counts.live_bytes;

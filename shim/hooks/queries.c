@@ -3,6 +3,8 @@
 #include "shim/cuda/devices.h"
 #include "shim/cuda/pointers.h"
 #include "shim/cuda/session.h"
+#include "shim/output/log.h"
+#include "shim/output/recorder.h"
 
 CUresult cuMemGetInfo_v2(size_t *free_bytes, size_t *total_bytes)
 {
@@ -21,6 +23,8 @@ CUresult cuMemGetAddressRange_v2(CUdeviceptr *base, size_t *bytes, CUdeviceptr a
     CUresult result = driver()->cuMemGetAddressRange_v2(base, bytes, view.address);
     if (result == CUDA_SUCCESS && bytes && view.bytes)
         *bytes = view.bytes;
+    if (result == CUDA_SUCCESS && base)
+        *base += view.offset;
     return result;
 }
 
@@ -41,6 +45,8 @@ static void correct(void *value, CUpointer_attribute attribute, CUdeviceptr addr
 {
     if (value && attribute == CU_POINTER_ATTRIBUTE_RANGE_SIZE && view.bytes)
         *(size_t *)value = view.bytes;
+    if (value && attribute == CU_POINTER_ATTRIBUTE_RANGE_START_ADDR)
+        *(CUdeviceptr *)value += view.offset;
     /* The driver takes an unknown address for a host pointer, and gives it back. */
     if (value && attribute == CU_POINTER_ATTRIBUTE_HOST_POINTER && view.address != address &&
         *(CUdeviceptr *)value == view.address)
@@ -98,6 +104,13 @@ CUresult cuIpcGetMemHandle(CUipcMemHandle *handle, CUdeviceptr address)
 {
     ENTER_HOOK();
     struct pointer_view view = pointer_inspect(&call, address, POINTER_IDENTIFY);
+    if (view.offset) {
+        static const char why[] = "A guarded block cannot be shared, since the other process would "
+                                  "see it shifted. Set CUPOOL_GUARD_BEFORE=0.";
+        log_line("cuIpcGetMemHandle is refused. %s", why);
+        recorder_add_notice(why);
+        return CUDA_ERROR_NOT_SUPPORTED;
+    }
     return driver()->cuIpcGetMemHandle(handle, view.address);
 }
 

@@ -62,6 +62,20 @@ const struct option_row OPTION_TABLE[] = {
     {"TENSORS", "on", "Track each block inside a framework's pool, with that pool left on.",
      parse_switch, FIELD(tensors)},
     {"WHY", "off", "Walk Python's heap to say what keeps the memory.", parse_switch, FIELD(why)},
+    {"GUARD", "off",
+     "on: find writes just outside a device or pinned block, and to a freed one. launch: check "
+     "after each kernel too, and name it.",
+     parse_guard, FIELD(guard)},
+    {"GUARD_BEFORE", "512",
+     "The red zone before a block, rounded up to 512 bytes, or to 4K for pinned memory. 0 lets a "
+     "block be shared by IPC.",
+     parse_zone, FIELD(guard_before)},
+    {"GUARD_AFTER", "4K", "The red zone after a block, from its exact end.", parse_zone,
+     FIELD(guard_after)},
+    {"QUARANTINE", "256M",
+     "How much freed memory the guard holds back from reuse, of each context's device memory and "
+     "of its pinned memory.",
+     parse_size, FIELD(quarantine)},
     {"SEE_THROUGH", "off",
      "As a flag of cupool run: switch off the frameworks' own pools. It is for JAX, and changes "
      "how PyTorch behaves.",

@@ -18,6 +18,9 @@ struct options {
     int stack_depth, leak_exit_code;
     int signal; /* 0: none */
     int tensors, why;
+    int guard; /* enum guard_mode */
+    uint64_t guard_before, guard_after;
+    struct size_option quarantine;
     int copy_threads; /* or OPTION_AUTO_THREADS */
     int see_through;  /* the frameworks' own pools are off */
 };
@@ -30,6 +33,18 @@ static inline bool options_cache(const struct options *options)
 static inline bool options_track(const struct options *options)
 {
     return options->mode == MODE_FULL || options->mode == MODE_TRACK;
+}
+
+static inline bool options_guard(const struct options *options)
+{
+    return options->guard != GUARD_OFF && options->mode == MODE_FULL;
+}
+
+/* Rounded up, so that the program's pointer is as aligned as it may count on. */
+static inline uint64_t options_zone_before(const struct options *options, bool pinned)
+{
+    uint64_t alignment = pinned ? 4096 : 512;
+    return (options->guard_before + alignment - 1) & ~(alignment - 1);
 }
 
 struct option_row {

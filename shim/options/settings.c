@@ -16,5 +16,6 @@ void settings_read(void)
 {
     options_read(&settings.options, environ, keep_complaint, &(unsigned){0});
     settings.caching = options_cache(&settings.options);
+    settings.guarding = options_guard(&settings.options);
     settings.tracking = options_track(&settings.options);
 }

@@ -6,7 +6,7 @@
 #define MAX_COMPLAINTS 32
 
 extern struct settings {
-    bool caching, tracking;
+    bool caching, tracking, guarding;
     struct options options;
     /* About bad variables; ends with NULL. A process that never uses CUDA must stay silent. */
     char *complaints[MAX_COMPLAINTS + 1];

@@ -185,6 +185,22 @@ const char *parse_fill(const char *text, void *fill)
     return read_choice(text, fills, COUNT(fills), fill) ? NULL : "none, zero or poison";
 }
 
+const char *parse_guard(const char *text, void *guard_mode)
+{
+    static const char *const modes[] = {OFF_WORDS, ON_WORDS, "launch"};
+    return read_choice(text, modes, COUNT(modes), guard_mode) ? NULL : "on, launch or off";
+}
+
+const char *parse_zone(const char *text, void *bytes)
+{
+    struct size_option size;
+    if (parse_size(is_one_of(text, OFF_WORDS) ? "0" : text, &size) || size.form != SIZE_BYTES ||
+        size.bytes > (uint64_t)1 << 30)
+        return "a size from 0 to 1G";
+    *(uint64_t *)bytes = size.bytes;
+    return NULL;
+}
+
 const char *parse_switch(const char *text, void *on)
 {
     static const char *const states[] = {OFF_WORDS, ON_WORDS};

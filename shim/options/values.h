@@ -14,6 +14,7 @@
 
 enum mode { MODE_FULL, MODE_POOL, MODE_TRACK, MODE_OFF };
 enum free_mode { FREE_WAIT, FREE_FENCE };
+enum guard_mode { GUARD_OFF, GUARD_ON, GUARD_LAUNCH };
 enum fill { FILL_NONE, FILL_ZERO, FILL_POISON };
 
 struct size_option {
@@ -29,6 +30,8 @@ const char *parse_duration(const char *text, void *nanoseconds);
 const char *parse_mode(const char *text, void *mode);
 const char *parse_free_mode(const char *text, void *free_mode);
 const char *parse_fill(const char *text, void *fill);
+const char *parse_guard(const char *text, void *guard_mode);
+const char *parse_zone(const char *text, void *bytes);
 const char *parse_switch(const char *text, void *on);
 const char *parse_path(const char *text, void *path);
 const char *parse_path_pattern(const char *text, void *path);

@@ -13,7 +13,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
-from bench import calls, tables, whole
+from bench import calls, guarding, tables, whole
 from bench.results import Results, describe_machine
 from gpu import native
 from harness import LIBRARY, Runner, has_gpu
@@ -30,6 +30,8 @@ SECTIONS = {
     "pytorch": whole.pytorch,
     "why": whole.why,
     "leakcheck": whole.leak_check,
+    "guard": guarding.steps,
+    "planted": guarding.planted,
 }
 BINARIES = {
     "cupool": ["micro_driver", "micro_runtime"],

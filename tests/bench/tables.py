@@ -4,6 +4,7 @@ import math
 import statistics
 
 from bench.calls import MACHINES, PEERS
+from bench.guarding import CHECKERS, GUARDED
 from bench.targets import measured_targets
 from bench.whole import CONTESTANTS, MODELS, PROGRAMS
 
@@ -125,7 +126,7 @@ def once(results):
     return table("Copies, managed and stream-ordered memory, us bare / with cupool", header, rows)
 
 
-def programs(results):
+def programs(results, heading, titles):
     def step(title, name):
         text = cell(results.values(title, name))
         if text and name != "bare" and results.values(title, "bare"):
@@ -135,9 +136,24 @@ def programs(results):
     same = {True: "yes", False: "**no**", None: ""}
     rows = [
         [title, *(step(title, name) for name in CONTESTANTS), same[results.same_output.get(title)]]
-        for title in PROGRAMS | MODELS
+        for title in titles
     ]
-    return table("Whole programs, us a step (speed-up)", ["", *CONTESTANTS, "same output"], rows)
+    return table(f"{heading}, us a step (speed-up)", ["", *CONTESTANTS, "same output"], rows)
+
+
+def planted(results):
+    def outcome(bug, checker):
+        seconds = results.median(f"planted.seconds.{bug}", checker)
+        found = results.median(f"planted.found.{bug}", checker)
+        return f"{'yes' if found else '**no**'}, {seconds:.1f} s"
+
+    bugs = [
+        figure.split(".")[2] for figure in results.samples if figure.startswith("planted.found")
+    ]
+    rows = [
+        [bug.replace("_", " "), *(outcome(bug, each) for each in CHECKERS)] for bug in sorted(bugs)
+    ]
+    return table("Planted bugs: whether each is found, and the whole run", ["", *CHECKERS], rows)
 
 
 def tracking(results):
@@ -161,13 +177,10 @@ def targets(results):
 
 def render(results):
     parts = [f"{results.machine}.\nMedians ± half the interquartile range.", *pools(results)]
-    parts += [
-        driver(results),
-        once(results),
-        programs(results),
-        tracking(results),
-        targets(results),
-    ]
+    parts += [driver(results), once(results)]
+    parts += [programs(results, "Whole programs", PROGRAMS | MODELS)]
+    parts += [programs(results, "Checked", GUARDED), planted(results)]
+    parts += [tracking(results), targets(results)]
     parts += [f"Left out: {note}" for note in results.skipped]
     parts += [f"Failed: {note}" for note in results.failures]
     return "\n\n".join(filter(None, parts))

@@ -5,6 +5,7 @@ import operator
 from dataclasses import dataclass
 
 from bench.calls import MACHINES, PEERS
+from bench.guarding import CHECKERS, GUARDED
 from bench.whole import MODELS
 
 RELATIONS = {"at most": operator.le, "at least": operator.ge, "under": operator.lt}
@@ -121,7 +122,18 @@ def whole_programs(results):
     yield Target("report on a PyTorch run", results.median("report", "cupool"), "under", 3, " s")
 
 
+def the_guard(results):
+    for title in GUARDED:
+        bare, guard, launch, sanitizer = (
+            results.median(title, name) for name in ("bare", *CHECKERS)
+        )
+        limit = 1.25 if "PyTorch" in title else 1
+        yield Target(f"{title}, guard: time against bare", guard / bare, "at most", limit)
+        what = f"{title}, guard=launch: speed-up over compute-sanitizer"
+        yield Target(what, sanitizer / launch, "at least", 4)
+
+
 def measured_targets(results):
-    groups = against_peers, against_the_driver, allocating_once, whole_programs
+    groups = against_peers, against_the_driver, allocating_once, whole_programs, the_guard
     targets = [target for group in groups for target in group(results)]
     return [target for target in targets if not math.isnan(target.measured)]

@@ -25,7 +25,7 @@ CONTESTANTS = {
     "cupool run": ("run", {}),
     "PyTorch's history": ("bare", {"env": {"RECORD_MEMORY_HISTORY": "1"}}),
     "see-through": ("see-through", {}),
-}
+} | {how: (how, {}) for how in ("guard", "guard=launch", "see-through guard", "compute-sanitizer")}
 PLAIN = ("bare", "cupool")
 TORCH = ("bare", "bare again", "cupool", "PyTorch's history", "see-through")
 # Decoding is bound by the host, where one process can stay a few percent behind its twin.

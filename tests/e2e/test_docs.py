@@ -16,7 +16,7 @@ def test_the_table_of_options_is_the_commands_own():
     assert [name for name, _, _ in rows] == re.findall(r"CUPOOL_(\w+)", listing)
     for name, default, meaning in rows:
         assert f"CUPOOL_{name} {meaning}" in listing
-        assert f"={default} CUPOOL_{name} " in listing or name in ("SEE_THROUGH", "WHY")
+        assert f"={default} CUPOOL_{name} " in listing or name in ("GUARD", "SEE_THROUGH", "WHY")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

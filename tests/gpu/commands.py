@@ -1,6 +1,7 @@
 """How to start each program that the GPU tests and the benchmark share."""
 
 import importlib.util
+import shutil
 import sys
 from pathlib import Path
 
@@ -27,15 +28,27 @@ SCRIPT_VARIABLES = {
     "PYTHONHASHSEED": "0",
 }
 
-FLAGS = {"run": [], "why": ["--why"], "see-through": ["--see-through"]}
+FLAGS = {
+    "run": [],
+    "why": ["--why"],
+    "see-through": ["--see-through"],
+    "guard": ["--guard"],
+    "guard=launch": ["--guard=launch"],
+    "see-through guard": ["--see-through", "--guard"],
+}
 
 
 def command_for(program, how):
     """The command line and variables for a script or a CUDA C++ program.
 
-    `how` is "bare", "preload", or a way to use `cupool run`; the caller sets the preload.
+    `how` is "bare", "preload", "compute-sanitizer", or a way to use `cupool run`. The caller
+    sets the preload.
     """
     prefix = [COMMAND, "run", *FLAGS[how]] if how in FLAGS else []
+    if how == "compute-sanitizer":
+        if not shutil.which(how):
+            raise native.MissingError("compute-sanitizer is not on PATH")
+        prefix = [how, "--log-file=sanitizer.log", "--report-api-errors=no"]
     if not program.endswith(".py"):
         return [*prefix, native.build(program)], native.environment(program)
     for word in PACKAGES.keys() & Path(program).stem.split("_"):

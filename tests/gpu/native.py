@@ -45,6 +45,7 @@ def micro(allocator, *flags, packages=()):
 
 RECIPES = {
     "thrust_steps": program("thrust_steps.cu"),
+    "planted": program("planted.cu", "-lineinfo"),
     "thrust_cases": program("thrust_cases.cu"),
     "runtime_static": program("runtime_cases.cu"),
     "runtime_shared": program("runtime_cases.cu", "--cudart=shared"),

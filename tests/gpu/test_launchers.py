@@ -41,12 +41,16 @@ def test_mpirun(gpu):
 
 
 @pytest.mark.skipif(os.environ.get("TEST_TORCHRUN") != "1", reason="opens ports: TEST_TORCHRUN=1")
-def test_torchrun(gpu):
+@pytest.mark.parametrize("checked", [False, True])
+def test_torchrun(gpu, checked):
     need_package("torch")
     job = ["--nnodes=1", "--nproc-per-node=2", f"--master-port={free_port()}"]
     job += ["--master-addr=127.0.0.1", "--local-addr=127.0.0.1", FOLDER / "torch_ranks.py"]
     loopback = {"GLOO_SOCKET_IFNAME": "lo"}
-    run = gpu.run(sys.executable, "-m", "torch.distributed.run", *job, env=loopback)
+    check = [COMMAND, "check", "--output=cupool.%p.json"] * checked
+    command = *check, sys.executable, "-m", "torch.distributed.run", *job
+    run = gpu.run(*command, env=loopback, preload=not checked, status=23 * checked)
+    assert run.stderr.count("cupool: ") == (1 if checked else 2)
     assert run.stdout.splitlines()[-1] == "198.0"
     assert ranks(run) == [0, 1]
     assert place(alarms(run)[0]) == marked("torch_ranks.py", "the planted leak")

@@ -9,7 +9,7 @@ function(cupool_scenario_program name)
 endfunction()
 
 foreach(name copying ending exiting leaks newer objects outside patterns pooling races registering replayed reusing safety
-    scarcity stale statics tensors ucx waiting)
+    scarcity stale statics straying tensors ucx waiting)
   cupool_scenario_program(${name} ${name}.c)
 endforeach()
 

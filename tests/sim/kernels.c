@@ -61,6 +61,33 @@ static CUresult run_await(const struct work *work, struct context *context)
     return CUDA_SUCCESS;
 }
 
+/* The guard's kernel marks each slice in which a byte is not its paint. */
+static CUresult run_scan(const struct work *work, struct context *context)
+{
+    static uint8_t copy[64 * KiB], paint[sizeof copy + 1];
+    struct {
+        uint64_t start;
+        uint32_t bytes, damaged;
+    } *slice = (void *)work->arguments[0];
+    for (size_t i = paint[0] ? sizeof paint : 0; i < sizeof paint; i++)
+        paint[i] = i % 2 ? 0x7F : 0xFD;
+    for (uint64_t left = work->arguments[1]; left; left--, slice++) {
+        if (slice->bytes > sizeof copy || !memory_is_mapped(slice->start, slice->bytes, context))
+            return CUDA_ERROR_ILLEGAL_ADDRESS;
+        memory_read(slice->start, copy, slice->bytes);
+        slice->damaged = memcmp(copy, paint + slice->start % 2, slice->bytes) != 0;
+    }
+    return CUDA_SUCCESS;
+}
+
+static CUresult run_poke(const struct work *work, struct context *context)
+{
+    if (!memory_is_mapped(work->arguments[ADDRESS], 1, context))
+        return CUDA_ERROR_ILLEGAL_ADDRESS;
+    memory_write(work->arguments[ADDRESS], "", 1);
+    return CUDA_SUCCESS;
+}
+
 static const struct kernel {
     const char *name;
     CUresult (*run)(const struct work *work, struct context *context);
@@ -73,6 +100,8 @@ static const struct kernel {
     {"store", run_store, {8, 8, 4, 8}, 3},
     {"await", run_await, {8, 8, 4, 8}, 3},
     {"verify", run_verify, {8, 8, 4, 8}, -1},
+    {"poke", run_poke, {8}, -1},
+    {"cupool_scan", run_scan, {8, 4}, -1},
 };
 
 CUfunction kernel_named(const char *name)
@@ -87,6 +116,26 @@ bool is_kernel(CUfunction function)
 {
     uintptr_t offset = (uintptr_t)function - (uintptr_t)KERNELS;
     return offset < sizeof KERNELS && offset % sizeof *KERNELS == 0;
+}
+
+static CUresult get_name(const char **name, CUfunction function)
+{
+    if (!name || !is_kernel(function))
+        return CUDA_ERROR_INVALID_VALUE;
+    *name = ((const struct kernel *)function)->name;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuFuncGetName(const char **name, CUfunction function)
+{
+    ENTER(NEEDS_DRIVER);
+    return get_name(name, function);
+}
+
+CUresult cuKernelGetName(const char **name, CUkernel kernel)
+{
+    ENTER(NEEDS_DRIVER);
+    return get_name(name, (CUfunction)kernel);
 }
 
 static const char *packed_arguments(void **extra)

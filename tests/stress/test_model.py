@@ -24,6 +24,7 @@ SETTINGS = {
     "fence": {"FREE": "fence", "MAX_CACHED_REGISTERED": "40K", "TRACE": "trace.csv"},
     "restless": {"DECAY": "1ms", "INTERVAL": "20ms", "MAX_CACHED_REGISTERED": "1M"},
     "tight": {"MAX_CACHED": "3M", "MAX_BLOCK": "2M", "MAX_SLACK": 0, "LIMIT": "90%"},
+    "guarded": {"GUARD": "on", "GUARD_BEFORE": 0, "QUARANTINE": "3M"},
     "filled": {"FILL": "poison", "STACK_DEPTH": 2},
 }
 QUICK = {("small", "greedy"), ("two devices", "default"), ("roomy", "fence"), ("small", "restless")}
@@ -38,6 +39,7 @@ CASES = [
     )
     for row, machine in enumerate(MACHINES)
     for column, settings in enumerate(SETTINGS)
+    if settings != "guarded" or machine == "roomy"  # red zones take memory
 ]
 
 
@@ -62,6 +64,7 @@ def test_the_program_cannot_tell(sim, machine, settings, first_seed):
             continue
         counted, totals = json.loads(bare[-1]), run.report["totals"]
         assert {name: totals[name] for name in counted} == counted
+        assert not any(event["error"] == "" for event in run.report["events"])
         assert (totals["hits"] > 0) == (settings != "track")
 
 

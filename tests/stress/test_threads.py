@@ -14,6 +14,7 @@ SETTINGS = {
     "wait": RESTLESS,
     "fence": RESTLESS | {"FREE": "fence", "FILL": "zero", "TRACE": "trace.csv"},
     "two devices": RESTLESS | {"MAX_CACHED": "4M", "env": {"CUSIM_DEVICES": 2}},
+    "guard": RESTLESS | {"GUARD": "launch", "QUARANTINE": "1M"},
     "CUDA 12.8": RESTLESS | {"env": {"CUSIM_VERSION": 12080}},
 }
 
@@ -26,7 +27,7 @@ def test_every_block_is_accounted_for(sim, settings):
     assert run.stdout == ""
     assert totals["allocs"] == totals["frees"] > totals["hits"] > 0
     assert totals["invalid_frees"] == totals["failed_frees"] == totals["leaked_bytes"] == 0
-    assert run.capture["complete"]
+    assert run.capture["complete"] and run.capture["events"] == []
     assert json.loads((run.folder / "snapshot.json").read_text())["reason"] == "snapshot"
 
 

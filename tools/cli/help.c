@@ -17,7 +17,7 @@ struct short_text option_flag(const struct option_row *row)
 
 bool option_is_switch(const struct option_row *row)
 {
-    return row->parse == parse_switch;
+    return row->parse == parse_switch || row->parse == parse_guard;
 }
 
 static void print_wrapped(const char *text)

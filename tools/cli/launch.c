@@ -44,6 +44,10 @@ bool launch_prepare(struct options *options)
     if (!flags_read_options(options) ||
         (options->suppress[0] && !settle_suppressions(options->suppress)))
         return false;
+    if (options->guard != GUARD_OFF && !options_guard(options)) {
+        say_error("the guard needs the mode full");
+        return false;
+    }
     bool in_python =
         options->see_through || (options_track(options) && (options->tensors || options->why));
     if (options->see_through)

@@ -1,5 +1,6 @@
 #include "tools/report/report.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -47,7 +48,18 @@ bool report_has_stray_use(const struct report *report)
 
 bool event_is_access(const struct event *event)
 {
-    return event->type == EVENT_USE_AFTER_FREE || event->type == EVENT_OVERFLOW;
+    return event->type == EVENT_USE_AFTER_FREE || event->type == EVENT_OVERFLOW ||
+           event->type == EVENT_UNDERFLOW;
+}
+
+bool event_is_damage(const struct event *event)
+{
+    return event_is_access(event) && !*event->error;
+}
+
+int64_t event_offset(const struct event *event)
+{
+    return (int64_t)(strtoull(event->address, NULL, 16) - strtoull(event->block_address, NULL, 16));
 }
 
 bool site_was_left(const struct site *site)

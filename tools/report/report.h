@@ -167,6 +167,12 @@ struct process {
     size_t setting_count;
 };
 
+/* A launch that ran since the damaged bytes were last seen sound. */
+struct launch {
+    const char *kernel;
+    struct call_stack stack;
+};
+
 struct event {
     enum event_type type;
     const struct process *process;
@@ -182,6 +188,8 @@ struct event {
     bool survived;                /* the program went on, or ended well */
     bool in_pool;                 /* a framework's pool failed, and not a call of the driver's */
     const struct device_account *account; /* or NULL */
+    struct launch launches[MAX_SUSPECTS];
+    size_t launch_count;
     bool limited; /* a limit_bytes of 0 is a limit, and not the lack of one */
 };
 
@@ -301,6 +309,10 @@ bool site_stands_behind_tensors(const struct site *site);
 /* What the order goes by: for SORT_WORST, the larger of the bytes unfreed and grown. */
 uint64_t site_weight(const struct site *site, enum sort_order order);
 
+/* The guard found it afterwards, so `stack` is where that was, and no call failed. */
+bool event_is_damage(const struct event *event);
+/* Of its address from its block's start. */
+int64_t event_offset(const struct event *event);
 bool event_is_access(const struct event *event);
 bool event_is_on_host(const struct event *event);
 

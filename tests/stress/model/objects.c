@@ -11,7 +11,7 @@ void step_stream_and_event(void)
     enter_any();
     if (OBSERVE(one_in(2) ? cuStreamCreate(&stream, 0) : cuStreamCreateWithPriority(&stream, 0, 0)))
         OBSERVE(EITHER(cuStreamDestroy, cuStreamDestroy_v2)(stream));
-    if (OBSERVE(cuEventCreate(&event, 0)))
+    if (OBSERVE(cuEventCreate(&event, 0)) && OBSERVE(cuEventSynchronize(event)))
         OBSERVE(EITHER(cuEventDestroy, cuEventDestroy_v2)(event));
 }
 
@@ -46,6 +46,8 @@ void step_module(void)
     OBSERVE(cuModuleGetGlobal_v2(NULL, NULL, module, "table"));
     if (OBSERVE(cuModuleGetFunction(&kernel, module, "nothing")))
         OBSERVE(launch(kernel, stream));
+    OBSERVE(EITHER(cuStreamSynchronize, cuStreamSynchronize_ptsz)(stream));
+    OBSERVE(one_in(2) ? cuCtxSynchronize() : cuCtxSynchronize_v2(NULL));
     OBSERVE(cuModuleUnload(module));
 }
 

@@ -49,7 +49,7 @@ static void begin(uint64_t max_idle, uint64_t max_slack)
 {
     heap_init(&world.heap,
               (struct heap_limits){HEAP_DEVICE, 64 * GiB, NO_LIMIT, max_idle, NO_LIMIT, NO_LIMIT,
-                                   max_slack},
+                                   max_slack, 0, 0},
               NULL);
     for (int i = 0; i < 2; i++)
         world.contexts[i].cache = cache_open(&world.heap, &world.contexts[i]);

@@ -215,11 +215,23 @@ static void advise_debug_information(const struct evidence *evidence)
     }
 }
 
+static void advise_on_damage(struct report *report)
+{
+    for (size_t i = 0; i < report->event_count; i++)
+        if (event_is_damage(&report->events[i]) && !setting_is(report, "GUARD", "launch")) {
+            say(report, "`--guard=launch` names the kernel that made a stray write.");
+            return;
+        }
+}
+
 void advise(struct report *report, const struct site *lines, size_t count)
 {
     const struct evidence evidence = {report, lines, count};
     advise_debug_information(&evidence);
+    advise_on_damage(report);
     advise_on_pools(&evidence);
+    if (process_has_on(report->processes, "GUARD"))
+        return; /* which is what misses the cache, and takes the time */
     bool registration_helps = advise_registration_cache(&evidence);
     bool cache_helps = advise_cache(&evidence);
     const struct site *explained[] = {

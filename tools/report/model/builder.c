@@ -7,6 +7,7 @@
 #include "tools/report/model/savings.h"
 #include "tools/report/model/summary.h"
 #include "tools/report/model/verdicts.h"
+#include "tools/report/symbols/demangle.h"
 #include "tools/report/symbols/resolver.h"
 #include "tools/report/symbols/sources.h"
 
@@ -259,6 +260,10 @@ static void add_event(struct builder *builder, struct capture *capture,
     struct event event = captured->details;
     event.process = process;
     event.stack = resolve_stack(resolver, capture, captured->stack);
+    for (size_t i = 0; i < event.launch_count; i++)
+        event.launches[i] =
+            (struct launch){short_function_name(builder->arena, event.launches[i].kernel),
+                            resolve_stack(resolver, capture, captured->launch_stacks[i])};
     if (captured->freed_stack >= 0)
         event.freed_stack = resolve_stack(resolver, capture, (size_t)captured->freed_stack);
     for (size_t i = 0; i < capture->site_count && !event.allocated_stack.where; i++)

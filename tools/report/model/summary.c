@@ -178,6 +178,12 @@ static const char *headline(const struct report *report, const struct site *line
     if (*report->object_findings)
         sentence = arena_printf(report->arena, "%s%s%s piled up", of_blocks ? sentence : "",
                                 of_blocks ? "; " : "", report->object_findings);
+    uint64_t stray = 0;
+    for (size_t i = 0; i < report->event_count; i++)
+        stray += event_is_damage(&report->events[i]);
+    if (stray)
+        sentence = arena_printf(report->arena, "the guard found %s stray write%s; %s",
+                                human_count(stray).text, plural(stray), sentence);
     sentence = add_climbs(report, sentence, lines, count);
     const struct verdict_totals *library = &report->verdicts[VERDICT_LIBRARY];
     const struct verdict_totals *suppressed = &report->verdicts[VERDICT_SUPPRESSED];

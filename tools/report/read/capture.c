@@ -209,6 +209,13 @@ static void read_event(struct parser *p, const struct value *item)
     event->stack = (size_t)member_index(p->in, item, "stack");
     event->block_site = member_index(p->in, block, "site");
     event->freed_stack = member_index(p->in, item, "freed_stack");
+    for (const struct value *launch =
+             collection(p, item, "launches", VALUE_LIST, MAX_SUSPECTS)->first;
+         launch; launch = launch->next) {
+        size_t at = event->details.launch_count++;
+        event->details.launches[at].kernel = lasting_text(p, launch, "kernel");
+        event->launch_stacks[at] = (size_t)member_index(p->in, launch, "stack");
+    }
 }
 
 static void read_notice(struct parser *p, const struct value *item)
@@ -427,6 +434,15 @@ static bool frames_exist(const struct capture *capture, struct index_list list, 
     return true;
 }
 
+static bool stacks_exist(const struct capture *capture, const struct captured_event *event)
+{
+    for (size_t i = 0; i < event->details.launch_count; i++)
+        if (event->launch_stacks[i] >= capture->stack_count)
+            return false;
+    return event->stack < capture->stack_count &&
+           event->freed_stack < (int64_t)capture->stack_count;
+}
+
 static bool check_references(const struct capture *capture, struct failure *failure)
 {
     for (size_t i = 0; i < capture->frame_count; i++)
@@ -443,8 +459,7 @@ static bool check_references(const struct capture *capture, struct failure *fail
         if (capture->copies[i].stack >= capture->stack_count)
             return fail(failure, "copy %zu refers to a stack that is not there", i);
     for (size_t i = 0; i < capture->event_count; i++)
-        if (capture->events[i].stack >= capture->stack_count ||
-            capture->events[i].freed_stack >= (int64_t)capture->stack_count)
+        if (!stacks_exist(capture, &capture->events[i]))
             return fail(failure, "event %zu refers to a stack that is not there", i);
     return true;
 }

@@ -84,6 +84,7 @@ struct captured_event {
     struct event details; /* but for its process and stacks */
     size_t stack;
     int64_t block_site, freed_stack; /* -1 for none */
+    size_t launch_stacks[MAX_SUSPECTS];
 };
 
 /* A device's figures, or else what a site held. */

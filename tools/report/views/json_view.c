@@ -133,6 +133,15 @@ static json_t *event_to_json(const void *source, size_t index)
         object_add(block, "address", json_string(event->block_address));
         object_add(block, "bytes", number_to_json(event->block_bytes));
     }
+    json_t *launches = json_array();
+    for (size_t i = 0; i < event->launch_count; i++) {
+        json_t *launch = stack_to_json(&event->launches[i].stack);
+        object_add(launch, "kernel", json_string(event->launches[i].kernel));
+        list_add(launches, launch);
+    }
+    object_add(object, "launches", launches);
+    object_add(object, "offset",
+               *event->block_address ? json_integer(event_offset(event)) : json_null());
     object_add(object, "survived", json_boolean(event->survived));
     object_add(object, "block", block);
     object_add(object, "first_free", stack_to_json(&event->freed_stack));

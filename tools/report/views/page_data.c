@@ -6,6 +6,7 @@
 #include "tools/report/model/merge.h"
 #include "tools/report/views/page_chart.h"
 #include "tools/report/views/text_account.h"
+#include "tools/report/views/text_events.h"
 #include "tools/report/views/text_locations.h"
 
 #include <stdlib.h>
@@ -202,13 +203,21 @@ static json_t *events_json(struct tables *tables, const struct report *report)
     json_t *list = json_array();
     for (size_t i = 0; i < report->event_count; i++) {
         const struct event *event = &report->events[i];
+        char *damage = event_is_damage(event) ? damage_text(event) : NULL;
+        json_t *launches = json_array();
+        for (size_t j = 0; j < event->launch_count; j++)
+            list_add(launches, json_pack("[so]", event->launches[j].kernel,
+                                         event->launches[j].stack.count
+                                             ? frame_index(tables, event->launches[j].stack.where)
+                                             : json_null()));
         list_add(list,
-                 json_pack("{ss ss ss so so so so so}", "type", event_names[event->type], "call",
-                           event->call, "error", event->error, "count",
-                           number_to_json(event->count), "bytes", number_to_json(event->bytes),
-                           "at", stack_json(tables, &event->stack, 0), "allocated",
-                           stack_json(tables, &event->allocated_stack, 0), "freed",
+                 json_pack("{ss? so ss ss ss so so so so so}", "damage", damage, "launches",
+                           launches, "title", event_title(event), "call", event->call, "error",
+                           event->error, "count", number_to_json(event->count), "bytes",
+                           number_to_json(event->bytes), "at", stack_json(tables, &event->stack, 0),
+                           "allocated", stack_json(tables, &event->allocated_stack, 0), "freed",
                            stack_json(tables, &event->freed_stack, 0)));
+        free(damage);
     }
     return list;
 }

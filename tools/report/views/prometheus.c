@@ -143,6 +143,8 @@ static void write_totals(struct metrics *metrics, const struct report *report)
         {"allocations_total", "counter", "Allocations of the driver's blocks.", totals->allocs},
         {"cache_hits_total", "counter", "Those that the cache served.", totals->hits},
         {"out_of_memory_total", "counter", "Allocations that failed.", totals->out_of_memory},
+        {"stray_use", "gauge", "1 after a double free, or an access outside a live block.",
+         report_has_stray_use(report)},
         {"finding", "gauge", "1 if a process grew, or ended and leaked.",
          report_has_finding(report)},
         {"running", "gauge", "1 until every process has exited.", !report->complete}};

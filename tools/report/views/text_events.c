@@ -5,6 +5,7 @@
 #include "tools/report/views/text_sites.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { INDENT = 8, LABEL_WIDTH = 20, TOP_HOLDERS = 5 };
@@ -19,11 +20,32 @@ static void print_step(struct text *text, const char *label, const struct call_s
     end_line(text);
 }
 
+const char *event_title(const struct event *event)
+{
+    if (!event_is_damage(event))
+        return event_words[event->type].title;
+    return event->type == EVENT_OVERFLOW    ? "write past the end"
+           : event->type == EVENT_UNDERFLOW ? "write before the start"
+                                            : "write after free";
+}
+
+char *damage_text(const struct event *event)
+{
+    return format_text("%" PRIu64 " byte%s at offset %" PRId64 " of a block of %" PRIu64 " bytes",
+                       event->bytes, plural(event->bytes), event_offset(event), event->block_bytes);
+}
+
 static void put_what_happened(struct text *text, const struct event *event)
 {
-    put(text, RED, "%s", event_words[event->type].title);
+    put(text, RED, "%s", event_title(event));
     if (event->count > 1)
         put(text, PLAIN, " (%s times)", human_count(event->count).text);
+    if (event_is_damage(event)) {
+        char *damage = damage_text(event);
+        put(text, PLAIN, ": %s", damage);
+        free(damage);
+        return;
+    }
     put(text, PLAIN, ": %s of ", event->call);
     if (event->type == EVENT_OUT_OF_MEMORY)
         put(text, PLAIN, "%s (%" PRIu64 " bytes)", human_bytes(event->bytes).text, event->bytes);
@@ -51,8 +73,27 @@ static void print_memory(struct text *text, const struct event *event)
     end_line(text);
 }
 
+static void print_damage(struct text *text, const struct event *event)
+{
+    print_step(text, "allocated at", &event->allocated_stack);
+    print_step(text, "freed at", &event->freed_stack);
+    for (size_t i = 0; i < event->launch_count; i++) {
+        put(text, PLAIN, "%*s%-*s", INDENT, "", LABEL_WIDTH, i ? "or by" : "written by");
+        put_fitted(text, BOLD, text_room(text), event->launches[i].kernel);
+        end_line(text);
+        if (event->launches[i].stack.count)
+            print_step(text, "  launched at", &event->launches[i].stack);
+    }
+    if (!event->launch_count && event->stack.count)
+        print_step(text, "found at", &event->stack);
+}
+
 static void print_details(struct text *text, const struct event *event, size_t lines)
 {
+    if (event_is_damage(event)) {
+        print_damage(text, event);
+        return;
+    }
     const struct event_words *words = &event_words[event->type];
     bool call_first = event->type == EVENT_ALREADY_REGISTERED; /* the block's size follows it */
     if (call_first)

@@ -36,9 +36,11 @@ static void print_header(const struct page *page)
     struct text *text = page->text;
     const struct report *report = page->report;
     const struct process *first = report->processes;
-    enum style style = report->verdicts[VERDICT_LEAKED].sites || *report->object_findings ? RED
-                       : report->growing_sites                                            ? YELLOW
-                                                                                          : BOLD;
+    enum style style = report->verdicts[VERDICT_LEAKED].sites || *report->object_findings ||
+                               report_has_stray_use(report)
+                           ? RED
+                       : report->growing_sites ? YELLOW
+                                               : BOLD;
     put(text, BOLD, "cupool: ");
     put_wrapped(text, style, HEADER_INDENT, "%s", report->headline);
     end_line(text);

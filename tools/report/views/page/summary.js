@@ -39,19 +39,23 @@ function drawFindings(report, onChoose) {
   }
 }
 
-function drawEvents({events}) {
+function drawEvents({events, frames}) {
   for (const event of events) {
     const item = d3.select("#events").append("li");
-    item.append("b").text(event.type.replaceAll("_", " "));
+    item.append("b").text(event.title);
     const size = event.bytes ? ` of ${bytesText(event.bytes)}` : "";
-    item.append("span").text(` ${event.call}${size} gave ${event.error}, ` +
-      `${countOf(event.count, "time")}`);
-    const locations = [["at", event.at], ["allocated at", event.allocated],
-      ["first freed at", event.freed]];
+    const what = event.damage ?? `${event.call}${size} gave ${event.error}`;
+    item.append("span").text(` ${what}, ${countOf(event.count, "time")}`);
+    const locations = [["at", !event.damage && event.at], ["allocated at", event.allocated],
+      ["freed at", event.freed]];
     for (const [label, stack] of locations.filter(([, known]) => known)) {
       item.append("span").text(`, ${label} `);
       appendFrame(item, stack.where);
     }
+    event.launches.forEach(([kernel, index], i) => {
+      item.append("span").text(`, ${i ? "or" : "written"} by ${kernel}`);
+      if (index !== null) appendFrame(item.append("span").text(", launched at "), frames[index]);
+    });
   }
 }
 

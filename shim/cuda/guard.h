@@ -1,0 +1,44 @@
+/* CUPOOL_GUARD: finds stray writes by the paint that they damage. A live block has a painted red
+ * zone on each side, and a freed one is painted whole. Call without a lock. */
+#pragma once
+
+#include "shim/cuda/call.h"
+#include "shim/cuda/contexts.h"
+
+/* During a visit, before the context is published. NULL, after a notice, if it cannot be had. */
+struct guard *guard_create(void);
+/* With `has_context` false, the driver's objects went with their context. */
+void guard_destroy(struct guard *guard, bool has_context);
+
+/* Whether the current context's new blocks of that kind get red zones. */
+bool guard_covers(enum memory_kind kind);
+
+/* A guarded block is about to be handed out. */
+void guard_allocated(const struct call *call, const struct block *block);
+
+/* Before the program's free of one of `kinds`. Returns the address of the driver's block. */
+uint64_t guard_before_free(const struct call *call, struct stack *stack, unsigned kinds,
+                           uint64_t address, bool may_wait);
+
+/* With a hold on its context, before a guarded block is really freed. */
+void guard_forget(const struct context *context, uint64_t address);
+
+/* Checks every block. The first needs a hold. The last does so only from time to time. */
+void guard_check(const struct call *call, struct context *context);
+void guard_check_at_exit(void);
+CUresult guard_after_wait(const struct call *call, CUresult result);
+
+/* Around a launch; of a graph if `kernel` is NULL. The first returns 0 for one that is not watched.
+ */
+uint64_t guard_before_launch(const struct call *call, CUfunction kernel, CUstream stream);
+CUresult guard_after_launch(const struct call *call, uint64_t ticket, CUstream stream,
+                            CUresult result);
+
+#define WATCH_LAUNCH(kernel, stream, driver_call)                                                  \
+    ({                                                                                             \
+        uint64_t ticket = settings.options.guard == GUARD_LAUNCH                                   \
+                              ? guard_before_launch(&call, kernel, stream)                         \
+                              : 0;                                                                 \
+        CUresult launched = (driver_call);                                                         \
+        ticket ? guard_after_launch(&call, ticket, stream, launched) : launched;                   \
+    })

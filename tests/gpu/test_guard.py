@@ -1,0 +1,32 @@
+"""The guard on real programs: planted bugs, and correct frameworks."""
+
+import pytest
+from gpu.support import digests, launch
+
+pytestmark = pytest.mark.gpu
+
+
+def damage(run):
+    return [event for event in run.report["events"] if not event["error"]]
+
+
+@pytest.mark.parametrize(
+    ("bug", "kind", "offset", "kernel"),
+    [
+        ("no_bounds_check", "overflow", 4000, "fill_unchecked"),
+        ("index_of_minus_one", "underflow", -4, "fill"),
+        ("stale_after_growing", "use_after_free", 2000, "fill"),
+        ("graph_into_freed", "use_after_free", 0, "a graph"),
+    ],
+)
+def test_a_planted_bug(gpu, bug, kind, offset, kernel):
+    (event,) = damage(launch(gpu, "guard=launch", "planted", bug))
+    (named,) = event["launches"]
+    assert (event["type"], event["offset"]) == (kind, offset) and named["kernel"].endswith(kernel)
+    assert named["where"]["file"].endswith("planted.cu")
+
+
+@pytest.mark.parametrize("program", ["cupy_analytics.py", "numba_kernels.py", "pycuda_frames.py"])
+def test_a_correct_program_gives_the_same_results(gpu, program):
+    run = launch(gpu, "see-through guard", program, 5)
+    assert digests(run) == digests(launch(gpu, "bare", program, 5)) and damage(run) == []

@@ -71,6 +71,7 @@ static inline void site_prefetch_tables(const struct site *site)
     __builtin_prefetch(site->sizes.counts);
     __builtin_prefetch(site->lifetimes_us.counts);
     __builtin_prefetch(site->floor.steps);
+    __builtin_prefetch(site->rise.history);
 }
 
 static inline struct site *sites_find(struct stack *stack, struct site_key key)

@@ -10,7 +10,6 @@
 static struct default_pool {
     _Atomic enum { UNTOUCHED, RAISED, LEFT_ALONE } state;
     CUmemoryPool handle;
-    uint64_t threshold;
     /* Guarded by the ledger's lock: the most that was live in blocks outside the cache, when that
      * last was, and the most since. `reached` is for the next look at the clock. */
     uint64_t high, high_at, high_since;
@@ -54,10 +53,7 @@ static void follow_the_cap(struct default_pool *pool)
     ledger_lock();
     cuuint64_t room = heap_idle_room(device_heap((int)(pool - pools), HEAP_DEVICE));
     ledger_unlock();
-    if (room != pool->threshold &&
-        driver()->cuMemPoolSetAttribute(pool->handle, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &room) ==
-            CUDA_SUCCESS)
-        pool->threshold = room;
+    driver()->cuMemPoolSetAttribute(pool->handle, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &room);
 }
 
 void default_pool_raise(int device)

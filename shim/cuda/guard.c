@@ -285,7 +285,9 @@ uint64_t guard_before_free(const struct call *call, struct stack *stack, unsigne
     struct context *context = block && block->state == BLOCK_LIVE ? block->cache->context : NULL;
     may_wait = may_wait && context_can_cache(context);
     bool held = context && context_hold(context), kept = may_wait && heap_may_keep(block);
-    address = block ? block->address : zone && zone->guarded ? NOWHERE : address;
+    address = block                                               ? block->address
+              : zone && zone->guarded && kinds & 1U << zone->kind ? NOWHERE
+                                                                  : address;
     ledger_unlock();
     if (!held)
         return address;

@@ -7,6 +7,7 @@
 
 /* The program's kernels can keep the clearing from running, and may be waiting for this thread. */
 #define LONGEST_CLEARING MILLISECOND
+#define SAMPLES 8
 
 /* Any context can reach it, and a free waits for just one. */
 static bool may_keep(const struct block *block)
@@ -15,9 +16,13 @@ static bool may_keep(const struct block *block)
            !contexts_first()->next && !contexts_span_devices();
 }
 
+/* A few pages on the host do no harm, and asking about all takes longer than the clearing. */
 static bool is_worth_keeping(const struct block *block)
 {
-    return process_range_is_absent(block->address, block->bytes);
+    for (uint64_t i = 0; i < SAMPLES; i++)
+        if (!process_page_is_absent(block->address + block->bytes / SAMPLES * i))
+            return false;
+    return true;
 }
 
 static bool clear(const struct block *block, CUstream stream)

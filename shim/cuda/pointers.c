@@ -101,7 +101,7 @@ static bool is_misused(const struct block *block, struct span span)
  * pages are still there: past a block's end, and in the chunk that a small block shared. */
 static bool passes_as_pageable(const struct block *block, struct span span)
 {
-    return (kind_is(block->kind, ON_HOST) || block->kind == KIND_MANAGED) &&
+    return kind_is(block->kind, ON_HOST) &&
            (block->state == BLOCK_LIVE ? span.address - block_start(block) >= block_length(block)
                                        : block->capacity <= SMALL_MAX);
 }

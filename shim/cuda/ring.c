@@ -54,8 +54,8 @@ static bool create(void)
             return false;
         state.ring.events[i] = event;
     }
-    if (pages_populate(memory, RING_BYTES, true) &&
-        driver()->cuMemHostRegister_v2(memory, RING_BYTES, 0) == CUDA_SUCCESS)
+    state.ring.can_populate = pages_populate(memory, RING_BYTES, true);
+    if (driver()->cuMemHostRegister_v2(memory, RING_BYTES, 0) == CUDA_SUCCESS)
         state.ring.memory = memory;
     return state.ring.memory;
 }

@@ -9,6 +9,7 @@
 
 struct ring {
     char *memory;
+    bool can_populate; /* the kernel has what pages_populate needs */
     CUevent events[RING_SLOTS];
 };
 

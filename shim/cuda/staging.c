@@ -1,7 +1,6 @@
 #include "shim/cuda/staging.h"
 
 #include <sched.h>
-#include <stdlib.h>
 
 #include "shim/cuda/eviction.h"
 #include "shim/cuda/ring.h"
@@ -9,8 +8,8 @@
 
 #define AUTO_THREADS 8
 #define FEWEST_CPUS 4
-/* An asynchronous copy to the device of this size exceeds the driver's own buffers, and so waits
- * for its stream. */
+/* An asynchronous copy to the device waits for its stream if it exceeds the driver's own buffers.
+ * Those hold under 4 MiB, and this leaves a margin. */
 #define ALWAYS_WAITS ((size_t)16 << 20)
 /* An idle stream takes a moment to pass an event. */
 #define IDLE_WAIT (100 * MICROSECOND)
@@ -148,30 +147,28 @@ static bool run(struct transfer *t)
     for (;;) {
         if (!note_arrivals(t))
             return false;
-        copiers_allow(smaller(t->arrived + host_lead, t->pieces));
+        size_t soon = smaller(t->arrived + RING_SLOTS, t->pieces), prepared = copiers_prepare(soon);
+        copiers_allow(smaller(t->arrived + host_lead, prepared));
         size_t copied = copiers_progress();
         if (copiers_have_failed() ||
             !queue_up_to(t, smaller(copied + RING_SLOTS - host_lead, t->pieces)))
             return false;
         if (copied == t->pieces && t->arrived == t->pieces)
             return true;
-        if (!copiers_help())
+        if (prepared >= soon && !copiers_help())
             sched_yield();
     }
 }
 
 static bool stage(const struct copy *copy, const struct ring *ring, unsigned threads)
 {
-    static int knob = -1;
-    if (knob < 0)
-        knob = getenv("K_DIV") ? atoi(getenv("K_DIV")) : 32; /*KNOB*/
     struct transfer t = {.copy = copy, .ring = ring, .piece_bytes = RING_BYTES / RING_SLOTS};
-    while (t.piece_bytes > SMALLEST_PIECE && copy->bytes / t.piece_bytes < (size_t)knob)
+    while (t.piece_bytes > SMALLEST_PIECE && copy->bytes / t.piece_bytes < 2 * (size_t)RING_SLOTS)
         t.piece_bytes /= 2;
     t.pieces = (copy->bytes + t.piece_bytes - 1) / t.piece_bytes;
     bool to_device = copy->direction == TO_DEVICE;
     copiers_begin(&(struct ring_copy){(char *)(to_device ? copy->from : copy->to), ring->memory,
-                                      copy->bytes, t.piece_bytes, to_device},
+                                      copy->bytes, t.piece_bytes, to_device, ring->can_populate},
                   threads, settings.options.decay_ns);
     bool whole = run(&t);
     copiers_end();

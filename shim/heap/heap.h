@@ -21,14 +21,17 @@ static inline enum heap_role heap_role_of(enum memory_kind kind)
     return kind_is(kind, ON_HOST) ? HEAP_HOST : HEAP_DEVICE;
 }
 
-/* A reused managed block is cleared, which brings in all its pages. A large one may be sparse. */
+/* A reused managed block is cleared, which brings all its pages to the GPU. For a small one that
+ * costs more than it saves if the host then writes it, and a large one may be sparse. */
+#define SMALLEST_MANAGED ((uint64_t)4 << 20)
 #define LARGEST_MANAGED ((uint64_t)64 << 20)
 /* Managed blocks share a device's heap, and are kept apart by these flags. */
 #define MANAGED_FLAGS 1
 
 static inline bool heap_pools(enum memory_kind kind, uint64_t bytes)
 {
-    return kind_is(kind, POOLED) && (kind != KIND_MANAGED || bytes <= LARGEST_MANAGED);
+    return kind_is(kind, POOLED) &&
+           (kind != KIND_MANAGED || (bytes >= SMALLEST_MANAGED && bytes <= LARGEST_MANAGED));
 }
 
 struct heap_limits heap_limits_from(const struct options *options, enum heap_role role,

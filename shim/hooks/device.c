@@ -19,19 +19,6 @@ static size_t area(size_t row_bytes, size_t height)
     return __builtin_mul_overflow(row_bytes, height, &bytes) ? SIZE_MAX : bytes;
 }
 
-/* A guarded block is never the driver's own pitched one. 0 if the driver refuses the shape. */
-static size_t find_pitch(struct row_shape shape)
-{
-    CUdeviceptr row;
-    size_t pitch;
-    if (driver()->cuMemAllocPitch_v2(&row, &pitch, shape.width, 1, shape.element_bytes) !=
-        CUDA_SUCCESS)
-        return 0;
-    driver()->cuMemFree_v2(row);
-    pitch_learn(shape, pitch);
-    return pitch;
-}
-
 /* Once the driver has shown a width's pitch, such a block is an ordinary one of so many rows. */
 CUresult cuMemAllocPitch_v2(CUdeviceptr *address, size_t *pitch, size_t width, size_t height,
                             unsigned element_bytes)
@@ -41,9 +28,10 @@ CUresult cuMemAllocPitch_v2(CUdeviceptr *address, size_t *pitch, size_t width, s
         return driver()->cuMemAllocPitch_v2(address, pitch, width, height, element_bytes);
     struct row_shape shape = {driver_current_device(), element_bytes, width};
     size_t known_pitch = settings.caching ? pitch_recall(shape) : 0;
-    if (!known_pitch && settings.guarding)
-        known_pitch = find_pitch(shape);
     size_t likely_pitch = area(width / USUAL_PITCH + (width % USUAL_PITCH != 0), USUAL_PITCH);
+    /* A guarded block is never the driver's own pitched one. */
+    if (settings.guarding && (element_bytes == 4 || element_bytes == 8 || element_bytes == 16))
+        known_pitch = likely_pitch;
     size_t bytes = area(known_pitch ? known_pitch : likely_pitch, height);
     struct allocation a = allocation_of(&call, KIND_DEVICE, bytes, address);
     if (known_pitch && bytes != SIZE_MAX) {

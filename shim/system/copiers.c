@@ -1,7 +1,6 @@
 #include "shim/system/copiers.h"
 
 #include <sched.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -19,6 +18,12 @@
 /* Longer than the gap between two pieces, or two copies in a loop, and than waking takes. */
 #define SPIN (100 * MICROSECOND)
 #define CACHE_LINE 64
+#define SMALLEST_PAGE 4096
+#define PIECES_AT_ONCE 2
+#define TOUCHES_AT_ONCE 16
+/* Between the time of touching a page that is present, and that of a fault. */
+#define SLOW_TOUCH 100
+#define SLOW_START (20 * MICROSECOND)
 
 /* Pieces are numbered on through all copies. A thread reads `copy` only once it has claimed a
  * piece, so the caller never waits for one that has none. */
@@ -29,7 +34,9 @@ static struct {
     _Alignas(CACHE_LINE) struct ring_copy copy;
     uint64_t first, progress;
     _Atomic uint64_t linger_ns;
+    _Atomic size_t touched; /* pieces of this copy whose pages the caller has reached */
     atomic_bool failed;
+    bool populating;
     unsigned helpers;
     struct copier {
         struct worker worker;
@@ -61,20 +68,51 @@ static void copy_streaming(char *to, const char *from, size_t bytes)
     memcpy(to + at, from + at, bytes - at);
 }
 
+static size_t length_of(size_t piece)
+{
+    size_t left = copiers.copy.bytes - piece * copiers.copy.piece_bytes;
+    return left < copiers.copy.piece_bytes ? left : copiers.copy.piece_bytes;
+}
+
+/* Only the caller may take a fault: its signal would kill the process on any other thread. */
 static void copy_piece(const struct ring_copy *copy, size_t piece)
 {
-    static int knob = -1;
-    if (knob < 0)
-        knob = getenv("K_NT") ? atoi(getenv("K_NT")) : 2; /*KNOB*/
-    size_t offset = piece * copy->piece_bytes, left = copy->bytes - offset;
-    size_t bytes = left < copy->piece_bytes ? left : copy->piece_bytes;
-    char *host = copy->host + offset, *slot = copy->ring + piece % RING_SLOTS * copy->piece_bytes;
-    if (copiers.failed || (!(knob & 4) && !pages_populate(host, bytes, !copy->to_ring)))
+    char *host = copy->host + piece * copy->piece_bytes;
+    char *slot = copy->ring + piece % RING_SLOTS * copy->piece_bytes;
+    if (copiers.failed ||
+        (piece >= copiers.touched && !pages_populate(host, length_of(piece), !copy->to_ring)))
         copiers.failed = true;
-    else if (copy->to_ring)
-        knob & 1 ? copy_streaming(slot, host, bytes) : (void)memcpy(slot, host, bytes);
     else
-        knob & 2 ? copy_streaming(host, slot, bytes) : (void)memcpy(host, slot, bytes);
+        copy_streaming(copy->to_ring ? slot : host, copy->to_ring ? host : slot, length_of(piece));
+}
+
+/* Returns false as soon as the pages turn out to be absent, unless it must go on. */
+static bool touch(size_t piece)
+{
+    volatile char *at = copiers.copy.host + piece * copiers.copy.piece_bytes;
+    const volatile char *end = at + length_of(piece);
+    for (uint64_t start = clock_now(), count = 1; at < end; count++) {
+        char byte = *at;
+        if (!copiers.copy.to_ring)
+            *at = byte;
+        at += SMALLEST_PAGE - (uintptr_t)at % SMALLEST_PAGE;
+        if (count % TOUCHES_AT_ONCE == 0 && copiers.copy.can_populate &&
+            clock_now() - start > SLOW_START + count * SLOW_TOUCH)
+            return false;
+    }
+    return true;
+}
+
+/* Touching pages that are present is several times quicker than asking the kernel about them.
+ * Absent ones are left for all threads to bring in. */
+size_t copiers_prepare(size_t end)
+{
+    for (int i = 0; i < PIECES_AT_ONCE && !copiers.populating && copiers.touched < end; i++)
+        if (touch(copiers.touched))
+            copiers.touched++;
+        else
+            copiers.populating = true;
+    return copiers.populating ? end : copiers.touched;
 }
 
 bool copiers_help(void)
@@ -115,7 +153,8 @@ void copiers_begin(const struct ring_copy *copy, unsigned threads, uint64_t ling
 {
     copiers.copy = *copy;
     copiers.first = copiers.progress = copiers.claimed;
-    copiers.failed = false;
+    copiers.touched = 0;
+    copiers.failed = copiers.populating = false;
     copiers.linger_ns = linger_ns;
     copiers.helpers = threads - 1;
     for (unsigned i = 0; i < copiers.helpers; i++) {

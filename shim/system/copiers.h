@@ -12,7 +12,7 @@
 struct ring_copy {
     char *host, *ring;
     size_t bytes, piece_bytes; /* piece `n` lies in slot `n % RING_SLOTS` */
-    bool to_ring;
+    bool to_ring, can_populate;
 };
 
 /* Makes the range's pages present, as a read or a write would, but fails where those would raise
@@ -22,7 +22,11 @@ bool pages_populate(void *start, size_t bytes, bool for_writing);
 /* `threads` counts the caller. A thread that has had no work for `linger_ns` ends. */
 void copiers_begin(const struct ring_copy *copy, unsigned threads, uint64_t linger_ns);
 
-/* The pieces before that one may be copied. */
+/* Makes a few more of the pieces before that one safe for other threads. Returns how many are. A
+ * page that cannot be reached raises its signal here, or makes the copy fail. */
+size_t copiers_prepare(size_t end);
+
+/* The pieces before that one may be copied. They must be prepared. */
 void copiers_allow(size_t end);
 
 /* Copies a piece, if one is waiting. */

@@ -231,17 +231,9 @@ time_t process_start_time(void)
     return time(NULL) - uptime.tv_sec + ticks / sysconf(_SC_CLK_TCK) - 2; /* each was rounded */
 }
 
-bool process_range_is_absent(uintptr_t start, size_t bytes)
+bool process_page_is_absent(uintptr_t address)
 {
-    unsigned char present[1024];
-    size_t page = (size_t)sysconf(_SC_PAGESIZE), most = sizeof present * page;
-    for (uintptr_t at = start & ~(page - 1), end = start + bytes; at < end; at += most) {
-        size_t length = end - at < most ? end - at : most;
-        if (mincore((void *)at, length, present) != 0)
-            return false;
-        for (size_t i = 0; i * page < length; i++)
-            if (present[i] & 1)
-                return false;
-    }
-    return true;
+    unsigned char present;
+    return mincore((void *)(address & -(uintptr_t)sysconf(_SC_PAGESIZE)), 1, &present) == 0 &&
+           !(present & 1);
 }

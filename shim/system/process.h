@@ -37,5 +37,5 @@ struct process_status process_status(void);
 /* No later than the fork that made the process; an exec leaves it alone. */
 time_t process_start_time(void);
 
-/* Whether no page of the range is in the host's memory; false if that cannot be told. */
-bool process_range_is_absent(uintptr_t start, size_t bytes);
+/* Whether the page is not in the host's memory; false if that cannot be told. */
+bool process_page_is_absent(uintptr_t address);

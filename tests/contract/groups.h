@@ -19,3 +19,5 @@ void callbacks(void);
 void fence(void);
 void context_ids(void);
 void other_kinds(void);
+void pageable_order(void);
+void pageable_errors(void);

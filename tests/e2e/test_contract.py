@@ -33,7 +33,7 @@ def zeroing_may_change(group, index, line):
 
 SETTINGS = {
     "track": ({"MODE": "track"}, lambda *_: False),
-    "default": ({}, pool_may_change),
+    "default": ({"COPY_THREADS": 3}, pool_may_change),
     "pool": ({"MODE": "pool", "MAX_CACHED_REGISTERED": "1G", "FILL": "zero"}, zeroing_may_change),
     "fence": ({"FREE": "fence"}, fence_may_change),
 }

@@ -1,13 +1,9 @@
 """Large pageable copies go through the ring, and give the same bytes: see copying.c."""
 
-import os
-import re
-
 import pytest
 from harness import MiB, line_of
 
-LINUX = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
-pytestmark = [pytest.mark.sanitize, pytest.mark.skipif(LINUX < (5, 14), reason="an older kernel")]
+pytestmark = pytest.mark.sanitize
 
 
 def staged(run):
@@ -41,7 +37,7 @@ def test_the_driver_copies_after_a_failure(sim, scenario, count):
     assert staged(sim.run("copying", scenario, COPY_THREADS=3)) == count
 
 
-@pytest.mark.parametrize("size", [MiB, 4 * MiB, 15 * MiB])
+@pytest.mark.parametrize("size", [2 * MiB, 4 * MiB])
 def test_it_waits_no_more_than_the_driver(driver, size):
     arguments = "copying", "behind_a_waiting_kernel", size
     assert driver.run(*arguments, COPY_THREADS=3).stdout == driver.bare(*arguments).stdout

@@ -128,7 +128,7 @@ static void with_no_ring(void)
     round_trip(prepare(), 16 * MiB, 0, NULL);
 }
 
-/* The driver takes such a copy into its own buffers, and returns. */
+/* The driver takes a small copy into its own buffers, and returns. */
 static void behind_a_waiting_kernel(void)
 {
     struct buffers b = prepare();

@@ -35,7 +35,7 @@ static void managed_step(size_t bytes, unsigned flags)
 static void managed_on_the_gpu(void)
 {
     for (size_t i = 0; i < 20; i++)
-        managed_step(2 * MiB + 4 * i + 4, CU_MEM_ATTACH_GLOBAL);
+        managed_step(4 * MiB + 4 * i + 4, CU_MEM_ATTACH_GLOBAL);
     int is_managed = 1;
     MUST(cuPointerGetAttribute(&is_managed, CU_POINTER_ATTRIBUTE_IS_MANAGED, take(4 * MiB)));
     CHECK(!is_managed);
@@ -48,9 +48,10 @@ static void managed_in_other_ways(void)
     MUST(cuStreamAttachMemAsync(side_stream(), address, 0, CU_MEM_ATTACH_SINGLE));
     MUST(cuMemFree(address));
     MUST(cuMemFree(managed(4 * MiB, CU_MEM_ATTACH_HOST)));
+    MUST(cuMemFree(managed(MiB, CU_MEM_ATTACH_GLOBAL)));
     MUST(cuMemFree(managed(65 * MiB, CU_MEM_ATTACH_GLOBAL)));
     address = managed(4 * MiB, CU_MEM_ATTACH_GLOBAL);
-    ((char *)address)[3 * MiB] = host_has_pages = true;
+    memset((void *)address, host_has_pages = true, 4 * MiB);
     MUST(cuMemFree(address));
     CHECK_EQUAL(stats(0).idle_blocks, 0);
     cycle(4 * MiB);

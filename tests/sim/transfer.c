@@ -2,6 +2,9 @@
 #include "tests/sim/transfer.h"
 #include "tests/sim/capture.h"
 
+/* A pageable source of this size does not fit the driver's buffers. */
+#define STAGING_BYTES (4 * MiB)
+
 static bool is_empty(struct shape shape)
 {
     return !shape.width || !shape.height || !shape.depth;
@@ -113,6 +116,7 @@ CUresult transfer_copy(struct copy copy, CUstream handle, enum timing timing)
                                      : stream_submit(stream, work);
     bool on_devices = is_device_address(copy.to.start) && is_device_address(copy.from.start);
     bool waits = work.copy.to.is_pageable || (timing == SYNCHRONOUS && !on_devices);
+    waits |= work.copy.from.is_pageable && copy.shape.width >= STAGING_BYTES;
     if (!waits && work.copy.from.is_pageable)
         stage_source(&work);
     queue_push(stream, work);

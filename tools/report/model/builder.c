@@ -253,6 +253,28 @@ static struct table *add_sites(struct builder *builder, struct capture *capture,
     return by_id;
 }
 
+static const char *unqualified(const char *name)
+{
+    return strrchr(name, ':') ? strrchr(name, ':') + 1 : name;
+}
+
+/* nvcc launches through stubs. The outermost has the kernel's own name, and its definition's line.
+ */
+static struct launch launch_of(const char *kernel, struct call_stack stack)
+{
+    size_t at = stack.where_index;
+    while (at < stack.count &&
+           (strstr(stack.frames[at]->function, "__device_stub_") ||
+            strcmp(unqualified(stack.frames[at]->function), unqualified(kernel)) == 0) &&
+           !stack.frames[at]->python)
+        at++;
+    while (at > stack.where_index && at < stack.count && stack.frames[at]->owner != CODE_USER)
+        at++;
+    if (at < stack.count)
+        stack.where = stack.frames[stack.where_index = at];
+    return (struct launch){kernel, stack};
+}
+
 static void add_event(struct builder *builder, struct capture *capture,
                       const struct captured_event *captured, const struct process *process)
 {
@@ -261,9 +283,8 @@ static void add_event(struct builder *builder, struct capture *capture,
     event.process = process;
     event.stack = resolve_stack(resolver, capture, captured->stack);
     for (size_t i = 0; i < event.launch_count; i++)
-        event.launches[i] =
-            (struct launch){short_function_name(builder->arena, event.launches[i].kernel),
-                            resolve_stack(resolver, capture, captured->launch_stacks[i])};
+        event.launches[i] = launch_of(short_function_name(builder->arena, event.launches[i].kernel),
+                                      resolve_stack(resolver, capture, captured->launch_stacks[i]));
     if (captured->freed_stack >= 0)
         event.freed_stack = resolve_stack(resolver, capture, (size_t)captured->freed_stack);
     for (size_t i = 0; i < capture->site_count && !event.allocated_stack.where; i++)

@@ -29,7 +29,7 @@ static struct loss loss_of_copies(struct arena *arena, const struct copies *copi
         figures->staged > figures->calls / 2
             ? "A pinned buffer that is reused copies faster still, and need not block."
             : "A pinned buffer that is reused copies faster. cupool left most of these to the "
-              "driver: it needs 4 CPUs and Linux 5.14, and speeds up one copy at a time."};
+              "driver: it needs 4 CPUs, and speeds up one copy at a time."};
 }
 
 static const char *help_for(const struct site *line)

@@ -110,7 +110,8 @@ static const struct rule pool_function_rules[] = {
 /* By source file. */
 static const struct rule header_rules[] = {
     {"/include/thrust/ /include/cub/ /include/cccl/ /include/cuda/std/ /include/cuda/__ "
-     "/thrust/detail/ /thrust/system/ /cuda_runtime.h$ /include/c++/ ^/usr/include/",
+     "/thrust/detail/ /thrust/system/ /cuda_runtime.h$ /include/crt/ .cudafe1.stub.c$ "
+     "/include/c++/ ^/usr/include/",
      CODE_SYSTEM, NULL},
     {"/include/pybind11/", CODE_INTERPRETER, NULL},
     {"^/rustc/ /rustlib/src/", CODE_SYSTEM, NULL},

@@ -368,8 +368,8 @@ void print_exit_report(struct text *text, int destination, const struct report *
 {
     static const struct budget budgets[] = {
         {8, 4, 4, 3, 3, 4, true},  {6, 3, 3, 3, 2, 3, true},  {5, 2, 2, 2, 2, 2, true},
-        {5, 2, 2, 2, 2, 2, false}, {4, 2, 2, 1, 1, 2, false}, {3, 1, 1, 1, 1, 1, false},
-        {2, 1, 1, 1, 1, 1, false},
+        {5, 2, 2, 1, 1, 2, true},  {4, 1, 2, 1, 1, 2, true},  {4, 1, 2, 1, 1, 2, false},
+        {3, 1, 1, 1, 1, 1, false}, {2, 1, 1, 1, 1, 1, false},
     };
     for (size_t i = 0;; i++) {
         text_open(text, destination);

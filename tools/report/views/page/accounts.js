@@ -18,7 +18,7 @@ function appendAccount(parent, account, report) {
     const lead = {unused: "pinned by ", stacks: "set at "}[part.type] ?? "";
     lines.text(lead && !part.lines.length ? "" : lead + part.lines.map(([index, bytes]) => {
       const frame = report.frames[index];
-      return `${frame.file ? shortLocation(frame) : frame.name} (${bytesText(bytes)})`;
+      return `${frame.file ? shortLocation(frame) : shortLabel(frame)} (${bytesText(bytes)})`;
     }).join(", "));
   }
 }

@@ -23,7 +23,7 @@ function drawFindings(report, onChoose) {
       .style("width", `${100 * weight(line) / heaviest}%`);
     appendLine(row, line);
     row.append("span").attr("class", "note").text([
-      line.leakedBlocks && countOf(line.leakedBlocks, "block"),
+      line.verdict !== "growing" && countOf(line.leakedBlocks, "block"),
       line.kind,
       line.growth && line.verdict !== "growing" && "growing",
     ].filter(Boolean).join(" · "));

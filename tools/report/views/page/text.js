@@ -21,6 +21,10 @@ const percentText = (part, whole) => `${Math.floor(1000 * part / whole) / 10}%`;
 const fullLocation = (frame) => (frame.file ? `${frame.file}:${frame.line}` : frame.module);
 const shortLocation = (frame) => baseName(fullLocation(frame));
 
+// With no file, the end of a C++ name says most.
+const shortLabel = (frame) => (frame.file ? `${frame.name} ${shortLocation(frame)}`
+  : frame.name.split("::").slice(-2).join("::"));
+
 // Before the exit, what is not yet freed need not be a leak.
 const leakedWord = (report) => (report.complete ? "Leaked" : "Still held");
 

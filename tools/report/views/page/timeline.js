@@ -27,7 +27,7 @@ function timelineBands({chart, timeline, lines}) {
   const unrest = ({bytes}) => 1 - d3.mean(bytes) / d3.max(bytes);
   const bands = chart.bands.map(({line, bytes}, i) => ({
     line: lines[line], bytes, colour: `var(--band-${i})`,
-    label: `${lines[line].where.name} ${shortLocation(lines[line].where)}` +
+    label: shortLabel(lines[line].where) +
       (lines[line].holder ? ` via ${lines[line].holder}` : ""),
   })).sort((a, b) => unrest(a) - unrest(b));
   const rest = chart.inUse.map((bytes, i) => Math.max(0, bytes - d3.sum(bands, (b) => b.bytes[i])));

@@ -79,9 +79,12 @@ static void copy_piece(const struct ring_copy *copy, size_t piece)
 {
     char *host = copy->host + piece * copy->piece_bytes;
     char *slot = copy->ring + piece % RING_SLOTS * copy->piece_bytes;
-    if (copiers.failed ||
-        (piece >= copiers.touched && !pages_populate(host, length_of(piece), !copy->to_ring)))
+    bool absent = piece >= copiers.touched;
+    if (copiers.failed || (absent && !pages_populate(host, length_of(piece), !copy->to_ring)))
         copiers.failed = true;
+    else if (absent &&
+             !copy->to_ring) /* the kernel has just zeroed them, so they are in the cache */
+        memcpy(host, slot, length_of(piece));
     else
         copy_streaming(copy->to_ring ? slot : host, copy->to_ring ? host : slot, length_of(piece));
 }

@@ -19,6 +19,8 @@ PEERS = {
 SHARED_WORKLOADS = ("warm", "threads", "many_small", "some_large")
 TIME_LIMIT = 40
 RANKS = 8
+# One process differs from the next by several percent, where the host's memory sets the pace.
+BY_TURNS = (("driver", False), ("cupool driver", True)) * 3
 # What follows a contestant's name in the figures of copies.
 MACHINES = ("", ", 1 CPUs", ", 4 CPUs", f", {RANKS} ranks")
 
@@ -85,9 +87,10 @@ def from_python(runner, results):
 def once(runner, results):
     """Copies, managed memory and stream-ordered memory."""
     command = [sys.executable, Path(__file__).with_name("loading.py"), runner.folder / "weights"]
-    for contestant, preload in ("driver", False), ("cupool driver", True):
+    for contestant, preload in BY_TURNS:
         workloads = "pageable", "managed", "ordered"
         micro(runner, results, contestant, "micro_driver", *workloads, preload=preload)
+    for contestant, preload in BY_TURNS[:2]:
         with results.attempt("loading"):
             collect(runner, results, contestant, command, preload=preload)
 
@@ -95,7 +98,7 @@ def once(runner, results):
 def crowded(runner, results):
     """Copies with few CPUs, and with eight processes at once."""
     command = [native.build("micro_driver"), "some_pageable"]
-    for contestant, preload in ("driver", False), ("cupool driver", True):
+    for contestant, preload in BY_TURNS:
         for cpus in 1, 4:
             launcher = ["taskset", "-c", ",".join(map(str, sorted(os.sched_getaffinity(0))[:cpus]))]
             collect(

@@ -145,7 +145,7 @@ def planted(results):
     def outcome(bug, checker):
         seconds = results.median(f"planted.seconds.{bug}", checker)
         found = results.median(f"planted.found.{bug}", checker)
-        return f"{'yes' if found else '**no**'}, {seconds:.1f} s"
+        return "" if math.isnan(found) else f"{'yes' if found else '**no**'}, {seconds:.1f} s"
 
     bugs = [
         figure.split(".")[2] for figure in results.samples if figure.startswith("planted.found")

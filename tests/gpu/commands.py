@@ -48,7 +48,7 @@ def command_for(program, how):
     if how == "compute-sanitizer":
         if not shutil.which(how):
             raise native.MissingError("compute-sanitizer is not on PATH")
-        prefix = [how, "--log-file=sanitizer.log", "--report-api-errors=no"]
+        prefix = [shutil.which(how), "--log-file=sanitizer.log", "--report-api-errors=no"]
     if not program.endswith(".py"):
         return [*prefix, native.build(program)], native.environment(program)
     for word in PACKAGES.keys() & Path(program).stem.split("_"):

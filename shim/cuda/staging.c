@@ -150,8 +150,9 @@ static bool run(struct transfer *t)
         size_t soon = smaller(t->arrived + RING_SLOTS, t->pieces), prepared = copiers_prepare(soon);
         copiers_allow(smaller(t->arrived + host_lead, prepared));
         size_t copied = copiers_progress();
-        if (copiers_have_failed() ||
-            !queue_up_to(t, smaller(copied + RING_SLOTS - host_lead, t->pieces)))
+        /* The GPU reads at full speed only in whole batches. */
+        size_t end = host_lead ? copied : copied / LARGEST_BATCH * LARGEST_BATCH + RING_SLOTS;
+        if (copiers_have_failed() || !queue_up_to(t, smaller(end, t->pieces)))
             return false;
         if (copied == t->pieces && t->arrived == t->pieces)
             return true;
@@ -162,11 +163,12 @@ static bool run(struct transfer *t)
 
 static bool stage(const struct copy *copy, const struct ring *ring, unsigned threads)
 {
+    bool to_device = copy->direction == TO_DEVICE;
     struct transfer t = {.copy = copy, .ring = ring, .piece_bytes = RING_BYTES / RING_SLOTS};
-    while (t.piece_bytes > SMALLEST_PIECE && copy->bytes / t.piece_bytes < 2 * (size_t)RING_SLOTS)
+    while (t.piece_bytes > SMALLEST_PIECE && copy->bytes / t.piece_bytes < (size_t)RING_SLOTS
+                                                                               << to_device)
         t.piece_bytes /= 2;
     t.pieces = (copy->bytes + t.piece_bytes - 1) / t.piece_bytes;
-    bool to_device = copy->direction == TO_DEVICE;
     copiers_begin(&(struct ring_copy){(char *)(to_device ? copy->from : copy->to), ring->memory,
                                       copy->bytes, t.piece_bytes, to_device, ring->can_populate},
                   threads, settings.options.decay_ns);

@@ -29,3 +29,4 @@ measure("cupy.get", in_cupy.get)
 if not (file := Path(sys.argv[1])).exists():
     safetensors.torch.save_file({str(n): torch.ones(16 << 20) for n in range(32)}, file)
 measure("safetensors", lambda: safetensors.torch.load_file(file, device="cuda"))
+measure("mapped", lambda: [each.cuda() for each in safetensors.torch.load_file(file).values()])

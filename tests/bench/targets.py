@@ -87,7 +87,7 @@ def allocating_once(results):
 
     limits = {f"to_gpu.{size}": 3 for size in ("16M", "256M", "1024M")}
     limits |= {f"from_gpu.{size}": 2 for size in ("16M", "256M", "1024M")}
-    limits |= {"untouched.16M": 5, "untouched.256M": 5, "safetensors": 2}
+    limits |= {"untouched.16M": 5, "untouched.256M": 5, "safetensors": 2, "mapped": 2}
     limits |= dict.fromkeys(["tensor.cuda", "tensor.cpu", "cupy.asarray", "cupy.get"], 3)
     limits |= {"managed_gpu.16M": 30, "ordered.16M": 6, "ordered.1024M": 100}
     for figure, limit in limits.items():

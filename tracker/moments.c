@@ -73,7 +73,7 @@ static bool is_wanted(const struct level_span *span)
 static bool make_room(struct levels *levels)
 {
     uint32_t kept = 0, capacity = levels->capacity ? 2 * levels->capacity : 1;
-    for (uint32_t i = 0; i < levels->count; i++)
+    for (uint32_t i = 0; levels->spans && i < levels->count; i++)
         if (is_wanted(&levels->spans[i]))
             levels->spans[kept++] = levels->spans[i];
     levels->count = kept;
@@ -85,7 +85,7 @@ static bool make_room(struct levels *levels)
         levels->spans = spans;
         levels->capacity = capacity;
     }
-    return kept < levels->capacity;
+    return levels->spans && kept < levels->capacity;
 }
 
 __attribute__((noinline)) void levels_record(struct levels *levels, uint64_t live_bytes)
@@ -93,10 +93,11 @@ __attribute__((noinline)) void levels_record(struct levels *levels, uint64_t liv
     if (!moments->open_regions &&
         live_bytes < moments->steps[moments->current].in_use / SMALLEST_SHARE)
         return;
-    struct level_span *last = levels->count ? &levels->spans[levels->count - 1] : NULL;
+    struct level_span *last =
+        levels->spans && levels->count ? &levels->spans[levels->count - 1] : NULL;
     if (last && last->until == levels->seen && last->bytes == live_bytes)
         last->until = moments->count;
-    else if (levels->count < levels->capacity || make_room(levels))
+    else if ((levels->spans && levels->count < levels->capacity) || make_room(levels))
         levels->spans[levels->count++] =
             (struct level_span){levels->seen, moments->count, live_bytes};
 }

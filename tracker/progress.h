@@ -38,6 +38,12 @@ static inline void progress_count_call(void)
         progress_write(&progress->work, progress_read(&progress->work) + 1);
 }
 
+/* Before a copy to the host: reading a result fills no block. */
+static inline void progress_note_result(void)
+{
+    progress_write(&progress->unfilled, 0);
+}
+
 /* Returns the calls before this one. A pool's own block is filled only by way of its tensors. */
 static inline uint64_t progress_count_allocation(bool gets_filled)
 {

@@ -69,9 +69,11 @@ static void nothing_to_lock(void)
 bool remains_write_capture(int fd, int capture_fd, uint64_t monotonic_now)
 {
     static struct head copy;
+    static const char *const no_notices[] = {NULL};
     static const struct setting no_settings;
     static const struct process_identity nobody = {"", "", .settings = &no_settings};
-    static struct capture_figures figures = {.reason = "", .process = &nobody};
+    static struct capture_figures figures = {
+        .reason = "", .process = &nobody, .notices = no_notices};
     if (pread(fd, &copy, offsetof(struct head, progress), 0) <= 0 || copy.size != sizeof copy ||
         strncmp(copy.version, CUPOOL_VERSION, sizeof copy.version) != 0)
         return false;
@@ -87,6 +89,5 @@ bool remains_write_capture(int fd, int capture_fd, uint64_t monotonic_now)
     if (!snapshot)
         return false;
     snapshot->stacks = head->stacks;
-    figures.notices = (const char *const[]){NULL};
     return capture_write(capture_fd, snapshot, &figures) == 0;
 }

@@ -175,6 +175,22 @@ CUresult pointers_before_memset(const struct call *call, struct span to, CUstrea
     return suspect && !stream_is_capturing(stream) ? refuse(call, to, false) : CUDA_SUCCESS;
 }
 
+static bool is_on_a_device(uint64_t address)
+{
+    const struct block *block = ledger_find_around(address);
+    return block && !kind_is(block->kind, ON_HOST);
+}
+
+bool pointers_lead_to_host(const struct call *call, uint64_t to, uint64_t from)
+{
+    if (!call_has_blocks(call))
+        return false;
+    ledger_lock();
+    bool outward = is_on_a_device(from) && !is_on_a_device(to);
+    ledger_unlock();
+    return outward;
+}
+
 void pointers_share_context(CUcontext handle)
 {
     for (;;) {

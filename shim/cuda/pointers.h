@@ -33,6 +33,9 @@ struct span {
 CUresult pointers_before_copy(const struct call *call, struct span to, struct span from,
                               CUstream stream);
 CUresult pointers_before_memset(const struct call *call, struct span to, CUstream stream);
+/* Whether a copy goes from a block on a device to none. */
+bool pointers_lead_to_host(const struct call *call, uint64_t to, uint64_t from);
+
 /* Before a copy that may touch anything. */
 void pointers_all_copied(const struct call *call);
 

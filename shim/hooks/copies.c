@@ -6,6 +6,7 @@
 #include "shim/cuda/pointers.h"
 #include "shim/cuda/staging.h"
 #include "shim/hooks/streams.h"
+#include "tracker/progress.h"
 
 static CUresult before_copy(const struct call *call, uint64_t to, uint64_t from, size_t bytes,
                             CUstream stream)
@@ -15,6 +16,10 @@ static CUresult before_copy(const struct call *call, uint64_t to, uint64_t from,
 
 static CUresult check(const struct call *call, const struct copy *copy)
 {
+    if (progress_read(&progress->unfilled) &&
+        (copy->direction == FROM_DEVICE ||
+         (copy->direction == EITHER_WAY && pointers_lead_to_host(call, copy->to, copy->from))))
+        progress_note_result();
     return before_copy(call, copy->to, copy->from, copy->bytes, copy->stream);
 }
 

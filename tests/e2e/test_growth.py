@@ -57,3 +57,8 @@ def test_diff_shows_growth_and_peak_that_left_nothing_unfreed(sim):
     assert "growth 0 B -> " in done.stdout
     assert "peak " in done.stdout.split("\n\n")[1], done.stdout
     assert cupool("diff", "--leak-exit-code=5", growing, clean).returncode == 0
+
+
+@pytest.mark.parametrize(("step", "growing"), [("read", True), ("fill", False)])
+def test_reading_a_result_is_work(sim, step, growing):
+    assert sim.run("ending", "handles", step).report["sites"][0]["growing"] == growing

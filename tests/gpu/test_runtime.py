@@ -59,7 +59,7 @@ def test_thrust_temporaries_come_from_the_cache(gpu):
     assert site["allocs"] == 10000
     assert run.report["totals"]["hits"] == 9999
     assert re.search("10,?000", run.stderr), run.stderr
-    assert "estimate" in run.stderr
+    assert run.report["totals"]["saved_ns"] == 0  # one small miss is no basis for an estimate
 
 
 def test_vectors_that_outlive_main(gpu):

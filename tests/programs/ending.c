@@ -44,6 +44,24 @@ static void grow(void)
     end(scenario_arguments[0]);
 }
 
+/* Each round makes a handle of three blocks, and reduces. With "read", it reads the sum. */
+static void handles(void)
+{
+    float sum;
+    for (int i = 0; i < 40; i++) {
+        CUdeviceptr workspace = take(4 * MiB);
+        take(KiB);
+        take(KiB);
+        MUST(spin(NULL, 0));
+        MUST(spin(NULL, 0));
+        if (strcmp(scenario_arguments[0], "read") == 0)
+            MUST(i % 2 ? cuMemcpyDtoH(&sum, workspace, sizeof sum)
+                       : cuMemcpy((CUdeviceptr)&sum, workspace, sizeof sum));
+        else
+            MUST(cuMemsetD8(workspace, 0, sizeof sum));
+    }
+}
+
 static void free_twice(void)
 {
     CHECK(cuMemFree(cycle(MiB)) != CUDA_SUCCESS);
@@ -51,4 +69,4 @@ static void free_twice(void)
 }
 
 const struct scenario SCENARIOS[] = {
-    {"keep", keep}, {"grow", grow}, {"free_twice", free_twice}, {0}};
+    {"keep", keep}, {"grow", grow}, {"handles", handles}, {"free_twice", free_twice}, {0}};

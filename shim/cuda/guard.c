@@ -343,9 +343,9 @@ static void check_all(struct guard *guard, const struct call *call, bool whole)
         return;
     for (w = guard->live; w; w = w->next)
         w->checked_at = w->head_checked_at = guard->scans;
-    for (w = guard->freed; w != first_unchecked; w = w->next)
+    for (w = guard->freed; w && w != first_unchecked; w = w->next)
         w->head_checked_at = guard->scans;
-    for (w = guard->freed; w != (first_head ? first_head : first_unchecked); w = w->next)
+    for (w = guard->freed; w && w != (first_head ? first_head : first_unchecked); w = w->next)
         w->checked_at = guard->scans;
 }
 

@@ -115,6 +115,7 @@ static void open_the_page(int signal)
 {
     (void)signal;
     faults++;
+    /* NOLINTNEXTLINE(bugprone-signal-handler): on Linux it is a plain system call */
     mprotect(host + 8 * MiB, 4 * KiB, PROT_READ | PROT_WRITE);
 }
 

@@ -145,9 +145,9 @@ static void behind_a_waiting_kernel(void)
 
 static bool ring_has_decayed(void)
 {
-    return system("! grep -qs cupool-copy /proc/$PPID/task/*/comm") ==
-               0 && /* NOLINT(cert-env33-c) */
-           driver_calls("cuMemHostUnregister") == 1;
+    /* NOLINTNEXTLINE(cert-env33-c) */
+    int found = system("grep -qs cupool-copy /proc/$PPID/task/*/comm");
+    return found != 0 && driver_calls("cuMemHostUnregister") == 1;
 }
 
 static void decaying(void)

@@ -155,7 +155,7 @@ static uint64_t trim_all(struct default_pool *pool, const void *unused)
     return trim(pool, 0);
 }
 
-bool default_pools_trim(int device)
+__attribute__((noinline)) bool default_pools_trim(int device)
 {
     return for_each(device, trim_all, NULL);
 }

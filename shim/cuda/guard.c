@@ -198,7 +198,7 @@ static bool check_one(struct watched *w, const struct call *call)
     return sound;
 }
 
-bool guard_covers(enum memory_kind kind)
+__attribute__((noinline)) bool guard_covers(enum memory_kind kind)
 {
     unsigned long long id = driver_context_id(NULL);
     ledger_lock();
@@ -237,7 +237,7 @@ static void watch(struct guard *guard, const struct call *call, const struct blo
         free(w);
 }
 
-void guard_allocated(const struct call *call, const struct block *block)
+__attribute__((noinline)) void guard_allocated(const struct call *call, const struct block *block)
 {
     struct context *context = context_hold_current(false);
     struct guard *guard = enter(context);
@@ -276,8 +276,9 @@ static struct block *guarded_block_at(uint64_t address, unsigned kinds)
 }
 
 /* A block that is not painted must not be reused, so it is marked as exposed. */
-uint64_t guard_before_free(const struct call *call, struct stack *stack, unsigned kinds,
-                           uint64_t address, bool may_wait)
+__attribute__((noinline)) uint64_t guard_before_free(const struct call *call, struct stack *stack,
+                                                     unsigned kinds, uint64_t address,
+                                                     bool may_wait)
 {
     ledger_lock();
     struct block *block = guarded_block_at(address, kinds);
@@ -306,7 +307,7 @@ uint64_t guard_before_free(const struct call *call, struct stack *stack, unsigne
 }
 
 /* The record must go even if the context cannot be visited. */
-void guard_forget(const struct context *context, uint64_t address)
+__attribute__((noinline)) void guard_forget(const struct context *context, uint64_t address)
 {
     struct guard *guard = context->guard, *visited = enter(context);
     if (!visited)

@@ -1,5 +1,6 @@
 /* CUPOOL_GUARD: finds stray writes by the paint that they damage. A live block has a painted red
- * zone on each side, and a freed one is painted whole. Call without a lock. */
+ * zone on each side, and a freed one is painted whole. Call without a lock. What the hot hooks call
+ * is never inlined, since they would take in all of it. */
 #pragma once
 
 #include "shim/cuda/call.h"

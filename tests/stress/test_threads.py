@@ -25,7 +25,8 @@ def test_every_block_is_accounted_for(sim, settings):
     run = sim.run("crowd", "join", milliseconds, PLUGIN, timeout=TIMEOUT, **SETTINGS[settings])
     totals = run.capture["totals"]
     assert run.stdout == ""
-    assert totals["allocs"] == totals["frees"] > totals["hits"] > 0
+    assert totals["allocs"] == totals["frees"] > totals["hits"]
+    assert totals["hits"] > 0 or settings == "guard"  # whose blocks can decay in quarantine
     assert totals["invalid_frees"] == totals["failed_frees"] == totals["leaked_bytes"] == 0
     assert run.capture["complete"] and run.capture["events"] == []
     assert json.loads((run.folder / "snapshot.json").read_text())["reason"] == "snapshot"

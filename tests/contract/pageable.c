@@ -51,7 +51,7 @@ static const char *waits_for(CUstream busy, CUresult (*copy)(CUstream), CUstream
 {
     CUevent done;
     MUST(cuEventCreate(&done, CU_EVENT_DISABLE_TIMING));
-    MUST(spin(busy, 60));
+    MUST(spin(busy, 150));
     MUST(cuEventRecord(done, busy));
     MUST(copy(stream));
     const char *answer = cuEventQuery(done) == CUDA_SUCCESS ? "yes" : "no";

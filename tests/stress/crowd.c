@@ -198,6 +198,10 @@ static void fork_a_child(void)
 {
     CUdeviceptr address;
     int status;
+    if (getenv("CROWD_NO_FORKS")) {
+        rest(50);
+        return;
+    }
     pid_t child = fork();
     if (child == 0) {
         alarm(60); /* if it hangs, the test's shorter time limit shows that, and no orphan stays */

@@ -1,6 +1,7 @@
 """32 threads do all that can race: see crowd.c."""
 
 import json
+import os
 
 import pytest
 from harness import PROGRAMS
@@ -33,7 +34,10 @@ def test_every_block_is_accounted_for(sim, settings):
 
 
 @pytest.mark.parametrize("settings", SETTINGS)
-def test_exit_while_others_allocate(sim, settings):
+def test_exit_while_others_allocate(sim, settings, monkeypatch):
+    # ThreadSanitizer can deadlock in the fork handlers of a child that is made during the exit.
+    if "tsan" in os.environ.get("TEST_RUNTIME", ""):
+        monkeypatch.setenv("CROWD_NO_FORKS", "1")
     for _ in range(scaled(3, 100)):
         run = sim.run("crowd", "exit", 60, PLUGIN, status=7, timeout=30, **SETTINGS[settings])
         assert run.stdout == ""

@@ -23,7 +23,7 @@ static void hand_out(const struct allocation *a, const struct block *block)
 {
     if (a->guarded) {
         uint64_t start = block_start(block);
-        guard_allocated(a->call, block);
+        guard_allocated(a->call, a->stack, a->context_id, block);
         memcpy(a->request.out, &start, sizeof start);
     }
     if (settings.options.fill != FILL_NONE && kind_is(a->request.kind, POOLED) &&
@@ -199,8 +199,8 @@ static bool begin(struct allocation *a)
     /* This fails wherever the driver's call would for the context's sake: with none, after a sticky
      * error, in a host callback. */
     a->context_id = driver_context_id(NULL);
-    a->guarded =
-        settings.guarding && a->request.bytes <= INT64_MAX && guard_covers(a->request.kind);
+    a->guarded = settings.guarding && a->request.bytes <= INT64_MAX &&
+                 guard_covers(a->context_id, a->request.kind);
     if (a->guarded)
         a->capacity = a->request.bytes += zones_bytes(a->request.kind);
     a->stack = call_stack(a->call);

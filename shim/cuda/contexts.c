@@ -107,6 +107,16 @@ struct context *context_hold_current(bool for_cache)
     return held ? context : NULL;
 }
 
+struct context *context_hold_unless_ended(unsigned long long id)
+{
+    struct context *context;
+    ledger_lock();
+    while ((context = context_by_id(id)) && !context_hold(context))
+        ledger_pause();
+    ledger_unlock();
+    return context;
+}
+
 void context_let_go(struct context *context)
 {
     ledger_lock();

@@ -58,6 +58,10 @@ void context_unhold(struct context *context);
 struct context *context_hold_current(bool for_cache);
 void context_let_go(struct context *context);
 
+/* Without the lock, and with no other hold: waits out a call that may end the context. NULL if it
+ * did. */
+struct context *context_hold_unless_ended(unsigned long long id);
+
 /* Without the lock: holds each context in turn that is not ending. It must run to the end.
  *
  *     for (struct context *each = NULL; (each = contexts_hold_next(each));) */

@@ -1,6 +1,7 @@
 #include "shim/cuda/gate.h"
 
 #include "shim/cuda/contexts.h"
+#include "shim/cuda/guard.h"
 #include "shim/system/lock.h"
 
 #include <pthread.h>
@@ -36,6 +37,8 @@ bool gate_enter(const struct call *call)
         return false;
     if (gate.calls++ & CLOSED)
         wait_until_open();
+    if (settings.guarding)
+        guard_before_work();
     return true;
 }
 

@@ -1,5 +1,5 @@
-/* CUPOOL_GUARD: finds stray writes by the paint that they damage. A live block has a painted red
- * zone on each side, and a freed one is painted whole. Call without a lock. What the hot hooks call
+/* CUPOOL_GUARD: finds stray writes by the paint that they damage. This says when to paint and to
+ * check; watches.h says what. Call without a lock. What the hot hooks call
  * is never inlined, since they would take in all of it. */
 #pragma once
 
@@ -11,11 +11,12 @@ struct guard *guard_create(void);
 /* With `has_context` false, the driver's objects went with their context. */
 void guard_destroy(struct guard *guard, bool has_context);
 
-/* Whether the current context's new blocks of that kind get red zones. */
-bool guard_covers(enum memory_kind kind);
+/* Whether that context's new blocks of that kind get red zones. */
+bool guard_covers(unsigned long long context_id, enum memory_kind kind);
 
 /* A guarded block is about to be handed out. */
-void guard_allocated(const struct call *call, const struct block *block);
+void guard_allocated(const struct call *call, struct stack *stack, unsigned long long context_id,
+                     const struct block *block);
 
 /* Before the program's free of one of `kinds`. Returns the address of the driver's block. */
 uint64_t guard_before_free(const struct call *call, struct stack *stack, unsigned kinds,
@@ -24,13 +25,18 @@ uint64_t guard_before_free(const struct call *call, struct stack *stack, unsigne
 /* With a hold on its context, before a guarded block is really freed. */
 void guard_forget(const struct context *context, uint64_t address);
 
+/* Before a call that queues work: starts the checks and the paint that frees have put off. */
+void guard_before_work(void);
+
+/* With a hold: waits until the guard's work is done, and reports what it found. */
+void guard_finish(const struct context *context);
+
 /* Checks every block. The first needs a hold. The last does so only from time to time. */
 void guard_check(const struct call *call, struct context *context);
 void guard_check_at_exit(void);
 CUresult guard_after_wait(const struct call *call, CUresult result);
 
-/* Around a launch; of a graph if `kernel` is NULL. The first returns 0 for one that is not watched.
- */
+/* Around a launch; of a graph if `kernel` is NULL. The first returns 0 if it is not watched. */
 uint64_t guard_before_launch(const struct call *call, CUfunction kernel, CUstream stream);
 CUresult guard_after_launch(const struct call *call, uint64_t ticket, CUstream stream,
                             CUresult result);

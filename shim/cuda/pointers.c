@@ -17,8 +17,12 @@ static struct range range_of(uint64_t address)
     CUpointer_attribute attributes[] = {CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
                                         CU_POINTER_ATTRIBUTE_RANGE_SIZE};
     void *results[] = {&range.base, &range.size};
-    if (driver()->cuPointerGetAttributes(2, attributes, results, address) != CUDA_SUCCESS)
-        return (struct range){address, 0}; /* a block is still found by its start */
+    if (driver()->cuPointerGetAttributes(2, attributes, results, address) == CUDA_SUCCESS)
+        return range;
+    ledger_lock();
+    const struct block *block = ledger_find_around(address);
+    range = (struct range){block ? block->address : address, 0};
+    ledger_unlock();
     return range;
 }
 

@@ -73,11 +73,10 @@ static bool keep_after_wait(struct release *r, struct wait wait)
 
 __attribute__((noinline)) static void stop_guarding(const struct block *block)
 {
-    struct context *context;
     ledger_lock();
-    while ((context = block->cache->context) && !context_hold(context))
-        ledger_pause();
+    unsigned long long id = block->cache->context ? block->cache->context->id : 0;
     ledger_unlock();
+    struct context *context = context_hold_unless_ended(id);
     if (!context)
         return;
     guard_forget(context, block->address);

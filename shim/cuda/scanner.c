@@ -3,85 +3,122 @@
 #include <limits.h>
 #include <stdlib.h>
 
-/* Each pair of bytes. It makes a NaN of every width of float, so that a stray read shows too. */
-#define PAINT 0x7FFD
-#define SLICE_BYTES ((uint64_t)64 << 10)
-#define MAX_SLICES 8192
+#define SMALLEST_SLICE ((uint64_t)64 << 10)
+#define SLICES_PER_RANGE 512 /* enough to fill a large GPU */
+#define MAX_SLICES 65536
 #define THREADS 512
 
-/* In pinned memory, which the kernel reads and marks. */
-struct slices {
-    struct slice {
-        uint64_t start;
-        uint32_t bytes, damaged;
-    } all[MAX_SLICES];
-    uint8_t copy[SLICE_BYTES];
+/* In pinned memory. Where the kernel finds damage, it narrows the slice to that. */
+struct slice {
+    uint64_t start;
+    uint32_t bytes;
+    enum task { CHECK, PAINT, DAMAGED } task;
 };
 
 struct scanner {
     CUmodule module;
     CUfunction kernel;
     CUstream stream;
-    struct slices *slices;
+    CUevent event;
+    struct slice *slices;
     damage_function *on_damage;
+    unsigned count, sent;
+    bool dropped_some; /* of the batch */
     void *owners[MAX_SLICES];
-    unsigned count;
-    bool failed;
 };
 
-/* A block of threads takes a slice. It compares the aligned part 16 bytes at a time, and its first
- * 32 threads take a byte each at the two ends. */
-static const char KERNEL[] = ".version 6.0\n"
-                             ".target sm_50\n"
-                             ".address_size 64\n"
-                             ".visible .entry cupool_scan(.param .u64 slices, .param .u32 count)\n"
-                             "{\n"
-                             "  .reg .u64 slice, start, end, stop, at, wrong, a, b;\n"
-                             "  .reg .u32 index, byte, paint;\n"
-                             "  .reg .pred p, q;\n"
-                             "  ld.param.u64 slice, [slices];\n"
-                             "  mov.u32 index, %ctaid.x;\n"
-                             "  mad.wide.u32 slice, index, 16, slice;\n"
-                             "  ld.global.v2.u64 {start, end}, [slice];\n"
-                             "  and.b64 end, end, 0xFFFFFFFF;\n"
-                             "  add.u64 end, start, end;\n"
-                             "  mov.u32 index, %tid.x;\n"
-                             "  mov.u64 wrong, 0;\n"
-                             "  add.u64 at, start, 15;\n"
-                             "  and.b64 at, at, -16;\n"
-                             "  mad.wide.u32 at, index, 16, at;\n"
-                             "  and.b64 stop, end, -16;\n"
-                             "MIDDLE:\n"
-                             "  setp.ge.u64 p, at, stop;\n"
-                             "  @p bra ENDS;\n"
-                             "  ld.global.cg.v2.u64 {a, b}, [at];\n"
-                             "  xor.b64 a, a, 0x7FFD7FFD7FFD7FFD;\n"
-                             "  xor.b64 b, b, 0x7FFD7FFD7FFD7FFD;\n"
-                             "  or.b64 wrong, wrong, a;\n"
-                             "  or.b64 wrong, wrong, b;\n"
-                             "  add.u64 at, at, 8192;\n" /* 16 * THREADS */
-                             "  bra MIDDLE;\n"
-                             "ENDS:\n"
-                             "  cvt.u64.u32 at, index;\n"
-                             "  sub.u64 a, end, 32;\n"
-                             "  setp.lt.u32 p, index, 16;\n"
-                             "  selp.u64 a, start, a, p;\n"
-                             "  add.u64 at, at, a;\n"
-                             "  setp.ge.u32 p, index, 32;\n"
-                             "  setp.lt.or.u64 q, at, start, p;\n"
-                             "  setp.ge.or.u64 p, at, end, q;\n"
-                             "  @p bra VERDICT;\n"
-                             "  ld.global.cg.u8 byte, [at];\n"
-                             "  and.b64 a, at, 1;\n"
-                             "  setp.eq.u64 p, a, 0;\n"
-                             "  selp.u32 paint, 0xFD, 0x7F, p;\n"
-                             "  setp.ne.u32 p, byte, paint;\n"
-                             "  @p mov.u64 wrong, 1;\n"
-                             "VERDICT:\n"
-                             "  setp.ne.u64 p, wrong, 0;\n"
-                             "  @p st.global.u32 [slice + 12], 1;\n"
-                             "  ret;\n"
-                             "}\n";
+/* A block of threads takes a slice. The paint is 0x7FFD in each pair of bytes, which is a NaN of
+ * every width of float, so that a stray read shows too. */
+static const char KERNEL[] =
+    ".version 6.0\n"
+    ".target sm_50\n"
+    ".address_size 64\n"
+    ".visible .entry cupool_scan(.param .u64 slices, .param .u32 count)\n"
+    ".maxnreg 32\n"
+    "{\n"
+    "  .shared .align 16 .u64 copy[2];\n"
+    "  .shared .u32 first, last;\n"
+    "  .reg .u64 slice, start, stop, at, paint, wrong, a, b;\n"
+    "  .reg .u32 thread, bytes, task, offset, step, x, y;\n"
+    "  .reg .pred leads, paints, p;\n"
+    /* One thread fetches the slice from the host. */
+    "  ld.param.u64 slice, [slices];\n"
+    "  mov.u32 x, %ctaid.x;\n"
+    "  mad.wide.u32 slice, x, 16, slice;\n"
+    "  mov.u32 thread, %tid.x;\n"
+    "  setp.eq.u32 leads, thread, 0;\n"
+    "  @leads ld.global.v2.u64 {start, a}, [slice];\n"
+    "  @leads st.shared.v2.u64 [copy], {start, a};\n"
+    "  @leads st.shared.u32 [first], 0xFFFFFFFF;\n"
+    "  @leads st.shared.u32 [last], 0;\n"
+    "  bar.sync 0;\n"
+    "  ld.shared.v2.u64 {start, a}, [copy];\n"
+    "  mov.b64 {bytes, task}, a;\n"
+    "  setp.eq.u32 paints, task, 1;\n"
+    /* The aligned part goes 16 bytes at a time. */
+    "  mov.u64 paint, 0x7FFD7FFD7FFD7FFD;\n"
+    "  mov.u64 wrong, 0;\n"
+    "  mad.wide.u32 stop, bytes, 1, start;\n"
+    "  and.b64 stop, stop, -16;\n"
+    "  add.u64 at, start, 15;\n"
+    "  and.b64 at, at, -16;\n"
+    "  mad.wide.u32 at, thread, 16, at;\n"
+    "  @paints bra PAINT;\n"
+    "CHECK:\n"
+    "  setp.ge.u64 p, at, stop;\n"
+    "  @p bra CHOOSE_BYTES;\n"
+    "  ld.global.cg.v2.u64 {a, b}, [at];\n"
+    "  xor.b64 a, a, paint;\n"
+    "  xor.b64 b, b, paint;\n"
+    "  or.b64 wrong, wrong, a;\n"
+    "  or.b64 wrong, wrong, b;\n"
+    "  add.u64 at, at, 8192;\n" /* 16 * THREADS */
+    "  bra CHECK;\n"
+    "PAINT:\n"
+    "  setp.ge.u64 p, at, stop;\n"
+    "  @p bra CHOOSE_BYTES;\n"
+    "  st.global.v2.u64 [at], {paint, paint};\n"
+    "  add.u64 at, at, 8192;\n"
+    "  bra PAINT;\n"
+    /* Single bytes: all of them if some were wrong, or else just 16 at each end. */
+    "CHOOSE_BYTES:\n"
+    "  setp.ne.u64 p, wrong, 0;\n"
+    "  bar.red.or.pred p, 0, p;\n"
+    "  mov.u32 offset, thread;\n"
+    "  selp.u32 step, 512, bytes, p;\n" /* THREADS */
+    "  setp.lt.or.u32 p, thread, 16, p;\n"
+    "  @p bra BYTE;\n"
+    "  add.u32 offset, offset, bytes;\n"
+    "  sub.u32 offset, offset, 32;\n"
+    "BYTE:\n"
+    "  setp.ge.u32 p, offset, bytes;\n"
+    "  @p bra VERDICT;\n"
+    "  mad.wide.u32 at, offset, 1, start;\n"
+    "  and.b64 a, at, 1;\n"
+    "  setp.eq.u64 p, a, 0;\n"
+    "  selp.u32 y, 0xFD, 0x7F, p;\n"
+    "  ld.global.cg.u8 x, [at];\n"
+    "  setp.ne.u32 p, x, y;\n"
+    "  @p st.global.u8 [at], y;\n"
+    "  @p red.shared.min.u32 [first], offset;\n"
+    "  @p red.shared.max.u32 [last], offset;\n"
+    "  add.u32 offset, offset, step;\n"
+    "  bra BYTE;\n"
+    "VERDICT:\n"
+    "  bar.sync 0;\n"
+    "  ld.shared.u32 x, [first];\n"
+    "  ld.shared.u32 y, [last];\n"
+    "  setp.le.and.u32 p, x, y, leads;\n"
+    "  @paints ret;\n"
+    "  @!p ret;\n"
+    "  mad.wide.u32 start, x, 1, start;\n"
+    "  sub.u32 bytes, y, x;\n"
+    "  add.u32 bytes, bytes, 1;\n"
+    "  st.global.u64 [slice], start;\n"
+    "  st.global.u32 [slice + 8], bytes;\n"
+    "  st.global.u32 [slice + 12], 2;\n"
+    "  ret;\n"
+    "}\n";
 
 struct scanner *scanner_create(damage_function *on_damage)
 {
@@ -94,8 +131,9 @@ struct scanner *scanner_create(damage_function *on_damage)
         cuda->cuModuleGetFunction(&s->kernel, s->module, "cupool_scan") == CUDA_SUCCESS &&
         cuda->cuStreamCreateWithPriority(&s->stream, CU_STREAM_NON_BLOCKING, SHRT_MIN) ==
             CUDA_SUCCESS &&
-        cuda->cuMemHostAlloc((void **)&s->slices, sizeof *s->slices, CU_MEMHOSTALLOC_DEVICEMAP) ==
-            CUDA_SUCCESS)
+        cuda->cuEventCreate(&s->event, CU_EVENT_DISABLE_TIMING) == CUDA_SUCCESS &&
+        cuda->cuMemHostAlloc((void **)&s->slices, MAX_SLICES * sizeof *s->slices,
+                             CU_MEMHOSTALLOC_DEVICEMAP) == CUDA_SUCCESS)
         return s;
     scanner_destroy(s, true);
     return NULL;
@@ -105,6 +143,8 @@ void scanner_destroy(struct scanner *s, bool has_context)
 {
     if (has_context && s->slices)
         driver()->cuMemFreeHost(s->slices);
+    if (has_context && s->event)
+        driver()->cuEventDestroy_v2(s->event);
     if (has_context && s->stream)
         driver()->cuStreamDestroy_v2(s->stream);
     if (has_context && s->module)
@@ -112,76 +152,72 @@ void scanner_destroy(struct scanner *s, bool has_context)
     free(s);
 }
 
-static bool succeeded(struct scanner *s, CUresult result)
+bool scanner_send(struct scanner *s)
 {
-    s->failed |= result != CUDA_SUCCESS;
-    return !s->failed;
+    struct slice *first = s->slices + s->sent;
+    unsigned count = s->count - s->sent;
+    void *arguments[] = {&first, &count};
+    bool launched = !count || driver()->cuLaunchKernel(s->kernel, count, 1, 1, THREADS, 1, 1, 0,
+                                                       s->stream, arguments, NULL) == CUDA_SUCCESS;
+    bool whole = launched && !s->dropped_some;
+    s->count = s->sent = launched ? s->count : s->sent;
+    s->dropped_some = false;
+    return whole;
 }
 
-static uint8_t paint_at(uint64_t address)
+void scanner_drop_batch(struct scanner *s)
 {
-    return (uint8_t)(PAINT >> 8 * (address & 1));
+    s->count = s->sent;
+    s->dropped_some = true;
 }
 
-void scanner_paint(struct scanner *s, uint64_t start, uint64_t end)
+bool scanner_is_crowded(const struct scanner *s)
 {
-    uint64_t first = (start + 1) & ~(uint64_t)1, last = end & ~(uint64_t)1;
-    if (start >= end)
-        return;
-    if (start < first)
-        succeeded(s, driver()->cuMemsetD8Async(start, paint_at(start), 1, s->stream));
-    if (first < last)
-        succeeded(s, driver()->cuMemsetD16Async(first, PAINT, (last - first) / 2, s->stream));
-    if (last < end)
-        succeeded(s, driver()->cuMemsetD8Async(last, paint_at(last), 1, s->stream));
+    return s->count > MAX_SLICES - 4 * SLICES_PER_RANGE;
 }
 
-static void locate_damage(struct scanner *s, struct slice slice, void *owner)
+bool scanner_go_first(struct scanner *s, CUcontext context)
 {
-    const uint8_t *copy = s->slices->copy;
-    if (!succeeded(
-            s, driver()->cuMemcpyAsync((CUdeviceptr)copy, slice.start, slice.bytes, s->stream)) ||
-        !succeeded(s, driver()->cuStreamSynchronize(s->stream)))
-        return;
-    uint32_t first = 0, end = slice.bytes;
-    while (first < end && copy[first] == paint_at(slice.start + first))
-        first++;
-    while (first < end && copy[end - 1] == paint_at(slice.start + end - 1))
-        end--;
-    if (first < end)
-        s->on_damage(owner, slice.start + first, slice.start + end - 1);
-    scanner_paint(s, slice.start + first, slice.start + end);
-    succeeded(s, driver()->cuStreamSynchronize(s->stream));
-}
-
-static void run(struct scanner *s)
-{
-    void *arguments[] = {&s->slices, &s->count};
-    if (s->count)
-        succeeded(s, driver()->cuLaunchKernel(s->kernel, s->count, 1, 1, THREADS, 1, 1, 0,
-                                              s->stream, arguments, NULL));
-    succeeded(s, driver()->cuStreamSynchronize(s->stream));
-    for (unsigned i = 0; i < s->count && !s->failed; i++)
-        if (s->slices->all[i].damaged)
-            locate_damage(s, s->slices->all[i], s->owners[i]);
-    s->count = 0;
-}
-
-void scanner_check(struct scanner *s, uint64_t start, uint64_t end, void *owner)
-{
-    for (; start < end; start += SLICE_BYTES) {
-        if (s->count == MAX_SLICES)
-            run(s);
-        s->owners[s->count] = owner;
-        s->slices->all[s->count++] = (struct slice){
-            start, (uint32_t)(end - start < SLICE_BYTES ? end - start : SLICE_BYTES), 0};
-    }
+    return !scanner_is_crowded(s) && driver()->cuEventRecord(s->event, s->stream) == CUDA_SUCCESS &&
+           driver()->cuCtxWaitEvent(context, s->event) == CUDA_SUCCESS;
 }
 
 bool scanner_finish(struct scanner *s)
 {
-    run(s);
-    bool sound = !s->failed;
-    s->failed = false;
-    return sound;
+    if (driver()->cuStreamSynchronize(s->stream) != CUDA_SUCCESS)
+        return false;
+    for (unsigned i = 0; i < s->sent; i++)
+        if (s->slices[i].task == DAMAGED)
+            s->on_damage(s->owners[i], s->slices[i].start, s->slices[i].start + s->slices[i].bytes);
+    s->count = s->sent = 0;
+    return true;
+}
+
+static bool make_room(struct scanner *s)
+{
+    if (s->count == MAX_SLICES) {
+        bool whole = scanner_send(s);
+        s->dropped_some = !scanner_finish(s) || !whole;
+    }
+    return s->count < MAX_SLICES;
+}
+
+static void add(struct scanner *s, enum task task, uint64_t start, uint64_t end, void *owner)
+{
+    uint64_t step = ((end - start) / SLICES_PER_RANGE / SMALLEST_SLICE + 1) * SMALLEST_SLICE;
+    for (; start < end && make_room(s); start += step) {
+        s->owners[s->count] = owner;
+        s->slices[s->count++] =
+            (struct slice){start, (uint32_t)(end - start < step ? end - start : step), task};
+    }
+}
+
+void scanner_paint(struct scanner *s, uint64_t start, uint64_t end)
+{
+    add(s, PAINT, start, end, NULL);
+}
+
+void scanner_check(struct scanner *s, uint64_t start, uint64_t end, void *owner)
+{
+    add(s, CHECK, start, end, owner);
 }

@@ -6,18 +6,27 @@
 
 #include "shim/cuda/driver.h"
 
-/* Told of the first and the last wrong byte in a part of a range. That part is then painted anew.
- */
-typedef void damage_function(void *owner, uint64_t first, uint64_t last);
+/* Told of the wrong bytes in a part of a range, which have been painted anew. */
+typedef void damage_function(void *owner, uint64_t first, uint64_t end);
 
 /* NULL if the driver refuses. */
 struct scanner *scanner_create(damage_function *on_damage);
 /* With `has_context` false, the driver's objects went with their context. */
 void scanner_destroy(struct scanner *scanner, bool has_context);
 
-/* These two only queue their work, in no order. */
+/* These two only add to the next batch, whose work is done in no order. An owner must last until
+ * scanner_finish has succeeded. */
 void scanner_paint(struct scanner *scanner, uint64_t start, uint64_t end);
 void scanner_check(struct scanner *scanner, uint64_t start, uint64_t end, void *owner);
 
-/* Waits for all that was queued. False if the driver failed, and nothing is known. */
+/* Starts the batch, behind the earlier ones. False if some of it will not be done. */
+bool scanner_send(struct scanner *scanner);
+void scanner_drop_batch(struct scanner *scanner);
+
+/* Makes the context's later work wait for all that was sent. False if the caller must finish
+ * instead: the driver refused, or there is little room for more. */
+bool scanner_go_first(struct scanner *scanner, CUcontext context);
+bool scanner_is_crowded(const struct scanner *scanner);
+
+/* Waits for all that was sent, and tells of the damage. False if the driver failed. */
 bool scanner_finish(struct scanner *scanner);

@@ -1,5 +1,6 @@
 #include "shim/cuda/waits.h"
 
+#include "shim/cuda/guard.h"
 #include "shim/options/settings.h"
 #include "shim/output/log.h"
 #include "shim/system/clock.h"
@@ -18,8 +19,8 @@ static _Thread_local unsigned crowding;
 
 void waits_start(void)
 {
-    bool wanted =
-        settings.caching && !settings.guarding && settings.options.free_mode == FREE_FENCE;
+    bool wanted = settings.caching && settings.options.guard != GUARD_LAUNCH &&
+                  settings.options.free_mode == FREE_FENCE;
     direct_wait = driver_has_direct_wait();
     fencing = wanted && driver_has_fence();
     if (wanted && !fencing)
@@ -116,15 +117,19 @@ __attribute__((noinline)) static bool join_later_wait(struct wait *wait)
     return false;
 }
 
-CUresult wait_run(struct wait *wait)
+/* Threads share the event: recording it again only makes a fence stricter. */
+CUresult fence_context(const struct context *context)
 {
-    const struct context *context = wait->context;
-    if (!wait->fence)
-        return !wait->number && join_later_wait(wait) ? CUDA_SUCCESS : wait_for_context(context);
-    /* Threads share the event: recording it again only makes a fence stricter. */
     CUresult result = driver()->cuCtxRecordEvent(context->handle, context->fence_event);
     return result == CUDA_SUCCESS ? driver()->cuCtxWaitEvent(context->handle, context->fence_event)
                                   : result;
+}
+
+CUresult wait_run(struct wait *wait)
+{
+    if (wait->fence)
+        return fence_context(wait->context);
+    return !wait->number && join_later_wait(wait) ? CUDA_SUCCESS : wait_for_context(wait->context);
 }
 
 void wait_end(const struct wait *wait, CUresult result)
@@ -153,5 +158,6 @@ void wait_out_fence(unsigned long long context_id)
         driver()->cuEventSynchronize(context->fence_event);
         context_leave(&visit);
     }
+    guard_finish(context);
     context_let_go(context);
 }

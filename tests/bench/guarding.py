@@ -9,14 +9,18 @@ from gpu.commands import command_for
 
 CHECKERS = ("guard", "guard=launch", "compute-sanitizer")
 GUARDED = {
-    f"{title}, checked": (program, steps, ("bare", *CHECKERS, *more))
-    for title, steps, more in (
-        ("Thrust sort and reduce", 50, ()),
-        ("PyCUDA arrays", 25, ()),
-        ("CuPy FFTs with free_all_blocks", 25, ()),
-        ("PyTorch transformer training", 1, ("see-through guard",)),
+    f"{title}, checked": (program, steps, ("bare", *CHECKERS))
+    for title, steps in (
+        ("Thrust sort and reduce", 50),
+        ("PyCUDA arrays", 25),
+        ("CuPy FFTs with free_all_blocks", 25),
+        ("PyTorch transformer training", 1),
     )
     for program in [(PROGRAMS | MODELS)[title][0]]
+}
+EACH_TENSOR = {
+    f"{title}, each tensor guarded": (program, steps, ("bare", "see-through guard"))
+    for title, (program, steps, _) in MODELS.items()
 }
 
 
@@ -26,7 +30,15 @@ def stray_writes(folder):
 
 
 def steps(runner, results):
-    with contest(runner, results, GUARDED) as ready:
+    play_without_findings(runner, results, GUARDED)
+
+
+def each_tensor(runner, results):
+    play_without_findings(runner, results, EACH_TENSOR)
+
+
+def play_without_findings(runner, results, programs):
+    with contest(runner, results, programs) as ready:
         pass
     for title, players in ready.items():
         with results.attempt(title):

@@ -31,6 +31,7 @@ SECTIONS = {
     "why": whole.why,
     "leakcheck": whole.leak_check,
     "guard": guarding.steps,
+    "tensorguard": guarding.each_tensor,
     "planted": guarding.planted,
 }
 BINARIES = {

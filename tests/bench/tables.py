@@ -4,7 +4,7 @@ import math
 import statistics
 
 from bench.calls import MACHINES, PEERS
-from bench.guarding import CHECKERS, GUARDED
+from bench.guarding import CHECKERS, EACH_TENSOR, GUARDED
 from bench.targets import measured_targets
 from bench.whole import CONTESTANTS, MODELS, PROGRAMS
 
@@ -180,7 +180,11 @@ def render(results):
     parts = [f"{results.machine}.\nMedians ± half the interquartile range.", *pools(results)]
     parts += [driver(results), once(results)]
     parts += [programs(results, "Whole programs", PROGRAMS | MODELS)]
-    parts += [programs(results, "Checked", GUARDED), planted(results)]
+    parts += [
+        programs(results, "Checked", GUARDED),
+        programs(results, "Each tensor guarded", EACH_TENSOR),
+        planted(results),
+    ]
     parts += [tracking(results), targets(results)]
     parts += [f"Left out: {note}" for note in results.skipped]
     parts += [f"Failed: {note}" for note in results.failures]

@@ -5,7 +5,7 @@ import operator
 from dataclasses import dataclass
 
 from bench.calls import MACHINES, PEERS
-from bench.guarding import CHECKERS, GUARDED
+from bench.guarding import CHECKERS, EACH_TENSOR, GUARDED
 from bench.whole import MODELS
 
 RELATIONS = {"at most": operator.le, "at least": operator.ge, "under": operator.lt}
@@ -131,6 +131,10 @@ def the_guard(results):
         yield Target(f"{title}, guard: time against bare", guard / bare, "at most", limit)
         what = f"{title}, guard=launch: speed-up over compute-sanitizer"
         yield Target(what, sanitizer / launch, "at least", 4)
+    for title in EACH_TENSOR:
+        if "training" in title:
+            ratio = results.median(title, "see-through guard") / results.median(title, "bare")
+            yield Target(f"{title}: time against bare", ratio, "at most", 1.25)
 
 
 def measured_targets(results):

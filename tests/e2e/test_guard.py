@@ -28,10 +28,12 @@ def damage(run):
         ("pitched", 5120, 77, "freed", "exit", "use_after_free"),
     ],
 )
-def test_one_byte(driver, kind, size, offset, state, when, expected):
+@pytest.mark.parametrize("free", ["wait", "fence"])
+def test_one_byte(driver, free, kind, size, offset, state, when, expected):
     quarantine = 0 if when == "reuse" else "256M"
     arguments = "straying", "one_byte", kind, size, offset, state, when
-    run = driver.run(*arguments, GUARD="on", QUARANTINE=quarantine)
+    ending = "exit" if free == "fence" and kind != "pinned" and when in ("free", "reuse") else "raw"
+    run = driver.run(*arguments, ending, GUARD="on", QUARANTINE=quarantine, FREE=free)
     (event,) = damage(run)
     assert (event["type"], event["offset"], event["bytes"]) == (expected, offset, 1)
     assert event["block"]["bytes"] == size and event["launches"] == []
@@ -44,7 +46,9 @@ def test_one_byte(driver, kind, size, offset, state, when, expected):
 
 @pytest.mark.parametrize(("size", "offset", "state"), [(99, 99, "live"), (20 * MiB, 5, "freed")])
 def test_the_kernel_is_named(driver, size, offset, state):
-    run = driver.run("straying", "one_byte", "device", size, offset, state, "never", GUARD="launch")
+    run = driver.run(
+        "straying", "one_byte", "device", size, offset, state, "never", "raw", GUARD="launch"
+    )
     ((launch,),) = (event["launches"] for event in damage(run))
     assert (launch["kernel"], launch["where"]["line"]) == ("poke", line("POKED"))
     assert "written by          poke" in run.stderr
@@ -82,9 +86,35 @@ def test_kernels_that_run_at_once_are_all_listed(driver):
     assert [launch["kernel"] for launch in event["launches"]] == ["await", "poke"]
 
 
-@pytest.mark.parametrize("mode", ["on", "launch"])
-def test_a_correct_program_has_no_finding(driver, mode):
-    assert damage(driver.run("straying", "correct", GUARD=mode, QUARANTINE="4M")) == []
+@pytest.mark.parametrize(("mode", "free"), [("on", "wait"), ("on", "fence"), ("launch", "fence")])
+@pytest.mark.parametrize("quarantine", [0, "4M"])
+def test_a_correct_program_has_no_finding(driver, mode, free, quarantine):
+    run = driver.run("straying", "correct", GUARD=mode, FREE=free, QUARANTINE=quarantine)
+    assert (damage(run), run.capture["notices"]) == ([], [])
+
+
+@pytest.mark.alone
+def test_behind_a_fence_the_host_does_not_wait(driver):
+    run = driver.run("straying", "ahead_of_the_gpu", GUARD="on", FREE="fence", QUARANTINE=0)
+    assert damage(run) == []
+
+
+@pytest.mark.parametrize("rounds", [3, 9000])  # more than the scanner has room for
+def test_damage_that_is_read_late_keeps_its_block(driver, rounds):
+    run = driver.run("straying", "in_later_lives", rounds, GUARD="on", FREE="fence", QUARANTINE=0)
+    past, stale = sorted(damage(run), key=lambda event: event["type"])
+    assert (past["type"], past["offset"], past["call"]) == ("overflow", 901, "cuMemFree_v2")
+    assert (stale["type"], stale["offset"]) == ("use_after_free", 3)
+    assert [each["block"]["where"]["line"] for each in (past, stale)] == [
+        line("SPOILT"),
+        line("STALE"),
+    ]
+    assert stale["first_free"]["where"]["line"] == line("GONE")
+
+
+def test_paint_that_was_put_off_does_not_spoil_a_capture(driver):
+    (event,) = damage(driver.run("straying", "from_a_graph", GUARD="on", FREE="fence"))
+    assert (event["type"], event["offset"]) == ("use_after_free", 100)
 
 
 @pytest.mark.parametrize("short", [{"LIMIT": "64M"}, {"env": {"CUSIM_MEMORY": "64M"}}])
@@ -100,7 +130,7 @@ def test_sharing_needs_no_zone_before(driver):
 
 @pytest.mark.parametrize(("offset", "status"), [(99, 0), (100, 23)])
 def test_a_stray_write_fails_the_check(sim, offset, status):
-    program = PROGRAMS / "straying", "one_byte", "device", 100, offset, "live", "free"
+    program = PROGRAMS / "straying", "one_byte", "device", 100, offset, "live", "free", "raw"
     sim.run(COMMAND, "check", "--guard", *program, preload=False, status=status)
 
 

@@ -52,7 +52,7 @@ static void release(CUdeviceptr address)
     MUST(is(0, "pinned") ? cuMemFreeHost((void *)address) : cuMemFree(address)); /* FREED */
 }
 
-/* KIND BYTES OFFSET live|freed WHEN. It leaves in a way that brings no further check. */
+/* KIND BYTES OFFSET live|freed WHEN raw|exit. A raw ending brings no further check. */
 static void one_byte(void)
 {
     CUdeviceptr address = allocate();
@@ -72,7 +72,7 @@ static void one_byte(void)
         CHECK(cupool_trim(CUPOOL_ALL) == 0);
     if (is(4, "context"))
         MUST(cuDevicePrimaryCtxReset(0));
-    if (is(4, "exit"))
+    if (is(4, "exit") || is(5, "exit"))
         exit(0);
     syscall(SYS_exit_group, 0);
 }
@@ -98,6 +98,7 @@ static void from_a_graph(void)
     CUgraphExec executable;
     CUdeviceptr address = take(MiB);
     poke_kernel();
+    cycle(MiB); /* whose paint may be put off until the capture */
     MUST(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
     POKE(stream, address + 100);
     MUST(cuStreamEndCapture(stream, &graph));
@@ -139,6 +140,45 @@ static void correct(void)
     CHECK(stats(0).hits > 0 && !cupool_check());
 }
 
+/* With FREE=fence. The first kernel ends only once the host has got past the free and the reuse. */
+static void ahead_of_the_gpu(void)
+{
+    volatile uint32_t *flag;
+    CUdeviceptr data = take(MiB), wrong = take(4), other = take(MiB);
+    CUstream first = side_stream(), second = side_stream();
+    MUST(cuMemAllocHost((void **)&flag, 8));
+    flag[0] = flag[1] = 0;
+    MUST(store(first, wrong, 4, 0, 0));
+    MUST(store(first, data, MiB, 7, 0));
+    MUST(verify(first, data, MiB, 7, wrong));
+    MUST(await(first, (CUdeviceptr)flag, 1));
+    MUST(verify(first, data, MiB, 7, wrong));
+    MUST(cuMemFree(other));
+    MUST(cuMemFree(data));
+    CHECK(take(MiB) == data);
+    MUST(store(second, data, MiB, 9, 0));
+    flag[0] = 1;
+    CHECK(holds_words(data, MiB, 9) && holds_words(wrong, 4, 0) && !flag[1]);
+}
+
+/* Each round's damage is read long after its block has gone to another owner. */
+static void in_later_lives(void)
+{
+    CUdeviceptr spoilt, stale;
+    MUST(cuMemAlloc(&spoilt, 900)); /* SPOILT */
+    MUST(cuMemAlloc(&stale, 800));  /* STALE */
+    POKE(NULL, spoilt + 901);
+    MUST(cuMemFree(spoilt));
+    MUST(cuMemFree(stale)); /* GONE */
+    POKE(NULL, stale + 3);
+    for (long i = 0; i < number(0); i++) {
+        CUdeviceptr first = take(1000), second = take(1000);
+        MUST(store(NULL, first, 1000, 0, 0));
+        MUST(cuMemFree(first));
+        MUST(cuMemFree(second));
+    }
+}
+
 static void short_of_memory(void)
 {
     for (int i = 0; i < 8; i++)
@@ -159,6 +199,8 @@ const struct scenario SCENARIOS[] = {{"one_byte", one_byte},
                                      {"from_a_graph", from_a_graph},
                                      {"two_at_once", two_at_once},
                                      {"correct", correct},
+                                     {"ahead_of_the_gpu", ahead_of_the_gpu},
+                                     {"in_later_lives", in_later_lives},
                                      {"sharing", sharing},
                                      {"short_of_memory", short_of_memory},
                                      {0}};

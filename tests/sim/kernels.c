@@ -62,20 +62,46 @@ static CUresult run_await(const struct work *work, struct context *context)
 }
 
 /* The guard's kernel marks each slice in which a byte is not its paint. */
+/* Paints the range. Returns whether some bytes were wrong, and narrows the range to them. */
+static bool repaint(uint64_t *start, uint64_t *end)
+{
+    static uint8_t copy[64 * KiB], pattern[sizeof copy + 1];
+    uint64_t first = 0, last = 0;
+    for (size_t i = pattern[0] ? sizeof pattern : 0; i < sizeof pattern; i++)
+        pattern[i] = i % 2 ? 0x7F : 0xFD;
+    for (uint64_t at = *start; at < *end; at += sizeof copy) {
+        const uint8_t *paint = pattern + at % 2;
+        size_t bytes = *end - at < sizeof copy ? *end - at : sizeof copy, skipped = 0;
+        memory_read(at, copy, bytes);
+        if (memcmp(copy, paint, bytes) == 0)
+            continue;
+        memory_write(at, paint, bytes);
+        while (copy[skipped] == paint[skipped])
+            skipped++;
+        while (copy[bytes - 1] == paint[bytes - 1])
+            bytes--;
+        first = first ? first : at + skipped;
+        last = at + bytes;
+    }
+    *start = first;
+    *end = last;
+    return first;
+}
+
+/* The guard's kernel. It takes the slices last to first, since a GPU keeps no order either. */
 static CUresult run_scan(const struct work *work, struct context *context)
 {
-    static uint8_t copy[64 * KiB], paint[sizeof copy + 1];
-    struct {
+    struct slice {
         uint64_t start;
-        uint32_t bytes, damaged;
-    } *slice = (void *)work->arguments[0];
-    for (size_t i = paint[0] ? sizeof paint : 0; i < sizeof paint; i++)
-        paint[i] = i % 2 ? 0x7F : 0xFD;
-    for (uint64_t left = work->arguments[1]; left; left--, slice++) {
-        if (slice->bytes > sizeof copy || !memory_is_mapped(slice->start, slice->bytes, context))
+        uint32_t bytes;
+        enum { CHECK, PAINT, DAMAGED } task;
+    } *slices = (void *)work->arguments[0];
+    for (uint64_t i = work->arguments[1]; i--;) {
+        uint64_t start = slices[i].start, end = start + slices[i].bytes;
+        if (!memory_is_mapped(start, end - start, context))
             return CUDA_ERROR_ILLEGAL_ADDRESS;
-        memory_read(slice->start, copy, slice->bytes);
-        slice->damaged = memcmp(copy, paint + slice->start % 2, slice->bytes) != 0;
+        if (repaint(&start, &end) && slices[i].task == CHECK)
+            slices[i] = (struct slice){start, (uint32_t)(end - start), DAMAGED};
     }
     return CUDA_SUCCESS;
 }

@@ -19,6 +19,7 @@ from stress.scale import scaled
 FOREVER = 10**9
 PRELOAD = f"{LIBRARY} {PROGRAMS / 'stress_faulty_libc.so'}"
 BUSY = {"FREE": "fence", "FILL": "zero", "MAX_CACHED_REGISTERED": "1M", "TRACE": "trace.csv"}
+GUARDED = {"GUARD": "on", "QUARANTINE": 0}
 
 
 def faulty(kind, first, last):
@@ -34,7 +35,7 @@ def lies_in(run):
         lies.append(f"{totals['leaked_bytes']} bytes leaked, and no notice")
     if totals["allocs"] < ALLOCATIONS and not run.capture["notices"]:
         lies.append(f"{totals['allocs']} allocations, and no notice")
-    return lies
+    return lies + [event["type"] for event in run.capture["events"] if not event["error"]]
 
 
 def test_undisturbed(sim):
@@ -48,7 +49,12 @@ def test_undisturbed(sim):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("code", "name", "settings"),
-    [(999, "UNKNOWN", {}), (2, "OUT_OF_MEMORY", BUSY)]
+    [
+        (999, "UNKNOWN", {}),
+        (2, "OUT_OF_MEMORY", BUSY),
+        (999, "UNKNOWN", GUARDED),
+        (999, "UNKNOWN", GUARDED | {"FREE": "fence"}),
+    ]
     + scaled([], [(2, "OUT_OF_MEMORY", {}), (999, "UNKNOWN", BUSY), (801, "NOT_SUPPORTED", {})]),
 )
 def test_each_driver_call_fails_in_turn(sim, code, name, settings):

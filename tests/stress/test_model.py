@@ -25,6 +25,7 @@ SETTINGS = {
     "restless": {"DECAY": "1ms", "INTERVAL": "20ms", "MAX_CACHED_REGISTERED": "1M"},
     "tight": {"MAX_CACHED": "3M", "MAX_BLOCK": "2M", "MAX_SLACK": 0, "LIMIT": "90%"},
     "guarded": {"GUARD": "on", "GUARD_BEFORE": 0, "QUARANTINE": "3M"},
+    "guarded fence": {"GUARD": "on", "GUARD_BEFORE": 0, "QUARANTINE": 0, "FREE": "fence"},
     "filled": {"FILL": "poison", "STACK_DEPTH": 2},
 }
 QUICK = {("small", "greedy"), ("two devices", "default"), ("roomy", "fence"), ("small", "restless")}
@@ -39,7 +40,7 @@ CASES = [
     )
     for row, machine in enumerate(MACHINES)
     for column, settings in enumerate(SETTINGS)
-    if settings != "guarded" or machine == "roomy"  # red zones take memory
+    if "guarded" not in settings or machine == "roomy"  # red zones take memory
 ]
 
 

@@ -16,6 +16,7 @@ SETTINGS = {
     "fence": RESTLESS | {"FREE": "fence", "FILL": "zero", "TRACE": "trace.csv"},
     "two devices": RESTLESS | {"MAX_CACHED": "4M", "env": {"CUSIM_DEVICES": 2}},
     "guard": RESTLESS | {"GUARD": "launch", "QUARANTINE": "1M"},
+    "guard and fence": RESTLESS | {"GUARD": "on", "FREE": "fence", "QUARANTINE": "1M"},
     "CUDA 12.8": RESTLESS | {"env": {"CUSIM_VERSION": 12080}},
 }
 
@@ -27,7 +28,7 @@ def test_every_block_is_accounted_for(sim, settings):
     totals = run.capture["totals"]
     assert run.stdout == ""
     assert totals["allocs"] == totals["frees"] > totals["hits"]
-    assert totals["hits"] > 0 or settings == "guard"  # whose blocks can decay in quarantine
+    assert totals["hits"] > 0 or "guard" in settings  # whose blocks can decay in quarantine
     assert totals["invalid_frees"] == totals["failed_frees"] == totals["leaked_bytes"] == 0
     assert run.capture["complete"] and run.capture["events"] == []
     assert json.loads((run.folder / "snapshot.json").read_text())["reason"] == "snapshot"

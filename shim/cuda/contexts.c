@@ -5,7 +5,7 @@
 static struct {
     struct context *first;
     unsigned pauses;
-    atomic_bool span_devices;
+    atomic_bool several, span_devices;
     unsigned created;
 } contexts;
 
@@ -31,7 +31,9 @@ struct context *context_by_handle(CUcontext handle)
 
 void contexts_add(struct context *context)
 {
-    if (contexts_first() && contexts.first->device != context->device)
+    if (contexts_first())
+        contexts.several = true;
+    if (contexts.first && contexts.first->device != context->device)
         contexts.span_devices = true;
     context->number = ++contexts.created;
     LL_PREPEND(contexts.first, context);
@@ -40,6 +42,11 @@ void contexts_add(struct context *context)
 void contexts_remove(struct context *context)
 {
     LL_DELETE(contexts.first, context);
+}
+
+bool contexts_are_several(void)
+{
+    return atomic_load_explicit(&contexts.several, memory_order_relaxed);
 }
 
 bool contexts_span_devices(void)

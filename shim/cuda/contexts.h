@@ -37,7 +37,8 @@ struct context *context_by_id(unsigned long long id);
 struct context *context_by_handle(CUcontext handle);
 void contexts_add(struct context *context);
 void contexts_remove(struct context *context);
-/* Without the lock: whether the process has had contexts on two devices at once. */
+/* Without the lock: whether the process has had two contexts at once; and on two devices. */
+bool contexts_are_several(void);
 bool contexts_span_devices(void);
 
 /* During a pause nothing is cached, and the library neither waits for a context nor asks whether it

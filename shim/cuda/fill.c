@@ -28,12 +28,7 @@ __attribute__((noinline)) void fill_block(unsigned long long context_id, bool on
 {
     static atomic_flag warned = ATOMIC_FLAG_INIT;
     unsigned char value = settings.options.fill == FILL_POISON ? POISON_BYTE : 0;
-    struct context *context;
-    ledger_lock();
-    /* The release of a primary context seldom ends it, so it is worth waiting for. */
-    while ((context = context_by_id(context_id)) && !context_hold(context))
-        ledger_pause();
-    ledger_unlock();
+    struct context *context = context_hold_unless_ended(context_id);
     if (!context)
         return;
     if (on_host)

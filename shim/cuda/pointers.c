@@ -143,12 +143,18 @@ static bool looks_misused(struct span span)
     return span.address && is_misused(ledger_find_around(span.address), span);
 }
 
+/* A fence holds back no other context, even on its own device. */
+static bool other_contexts_may_race(void)
+{
+    return contexts_span_devices() || (contexts_are_several() && waits_use_fences());
+}
+
 static void touch(struct span span, CUstream stream)
 {
     if (!span.address)
         return;
     registrations_touch(span.address, span.bytes);
-    if (contexts_span_devices())
+    if (other_contexts_may_race())
         note_copy_by_peer(span.address, stream);
 }
 
@@ -217,6 +223,6 @@ void pointers_all_copied(const struct call *call)
     if (!call->active)
         return;
     registrations_touch(0, UINT64_MAX);
-    if (contexts_span_devices())
+    if (other_contexts_may_race())
         pointers_share_context(NULL);
 }

@@ -35,6 +35,12 @@ def test_the_fence_does_not_block_the_host(driver):
     driver.run("safety", "export_waits_out_fence", FREE="fence")
 
 
+@pytest.mark.parametrize("guard", ["off", "on"])
+def test_another_contexts_copy_waits_out_the_fence(driver, guard):
+    run = driver.run("safety", "copy_from_another_context", FREE="fence", GUARD=guard, QUARANTINE=0)
+    assert run.capture["events"] == []
+
+
 def test_an_old_driver_waits_in_place_of_the_fence(sim):
     run = sim.run("safety", "which_frees_wait", FREE="fence", env={"CUSIM_VERSION": 12040})
     assert run.stdout == "device: yes\nhost: yes\n"

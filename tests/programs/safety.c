@@ -70,6 +70,25 @@ static void export_waits_out_fence(void)
     CHECK_EQUAL(cuStreamQuery(stream), CUDA_SUCCESS);
 }
 
+/* With FREE=fence, which holds back only the block's own context. */
+static void copy_from_another_context(void)
+{
+    CUcontext other;
+    CUdeviceptr block = take(4 * MiB);
+    MUST(create_context(&other, 0));
+    CUdeviceptr source = take(4 * MiB);
+    MUST(cuMemsetD32(source, 2, MiB));
+    MUST(cuCtxSetCurrent(ctx));
+    MUST(store(side_stream(), block, 4 * MiB, 1, 200));
+    MUST(cuMemFree(block));
+    CHECK_EQUAL(take(4 * MiB), block);
+    MUST(cuCtxSetCurrent(other));
+    MUST(cuMemcpyAsync(block, source, 4 * MiB, side_stream()));
+    MUST(cuCtxSynchronize());
+    MUST(cuCtxSetCurrent(ctx));
+    CHECK(holds_words(block, 4 * MiB, 2));
+}
+
 static atomic_bool done;
 
 static void *churn(void *argument)
@@ -320,6 +339,7 @@ const struct scenario SCENARIOS[] = {
     {"shared_waits", shared_waits},
     {"which_frees_wait", which_frees_wait},
     {"export_waits_out_fence", export_waits_out_fence},
+    {"copy_from_another_context", copy_from_another_context},
     {"captures_race_frees", captures_race_frees},
     {"every_end_of_a_capture", every_end_of_a_capture},
     {"exported_blocks", exported_blocks},

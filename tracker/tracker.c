@@ -213,7 +213,8 @@ const char *tracker_check(void)
         if (counts->live_bytes > counts->peak_bytes ||
             !counts->live_bytes != !site_live_blocks(site))
             return "a site's live bytes are wrong";
-        if (source == DRIVER_SOURCE && counts->hits + counts->driver_allocs != counts->allocs)
+        if (source == DRIVER_SOURCE && counts->hits + counts->driver_allocs != counts->allocs &&
+            counts->hits + counts->driver_allocs) /* imports and graphs' blocks are neither */
             return "an allocation came from neither the cache nor the driver";
         live[source] += counts->live_bytes;
         in_use += site_is_in_use(site) ? counts->live_bytes : 0;

@@ -325,7 +325,7 @@ void allocation_adopt(enum memory_kind kind, uint64_t address, uint64_t bytes, s
         driver()->cuPointerGetAttribute(&a.device, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, address);
     if (!session_open_device(a.device))
         return;
-    struct call_record record = {stack, now_if_tracking(), 1, NULL};
+    struct call_record record = {stack, now_if_tracking(), 0, NULL};
     a.record = malloc(sizeof *a.record);
     ledger_lock();
     bool added = add_block(&a, &record);

@@ -77,8 +77,8 @@ const struct option_row OPTION_TABLE[] = {
      "of its pinned memory.",
      parse_size, FIELD(quarantine)},
     {"SEE_THROUGH", "off",
-     "As a flag of cupool run: switch off the frameworks' own pools. It is for JAX, and changes "
-     "how PyTorch behaves.",
+     "As a flag of cupool run: switch off the frameworks' own pools. It is for JAX and for "
+     "guarding each tensor, and changes how PyTorch behaves.",
      parse_switch, FIELD(see_through)},
 };
 

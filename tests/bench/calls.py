@@ -22,7 +22,7 @@ RANKS = 8
 # One process differs from the next by several percent, where the host's memory sets the pace.
 BY_TURNS = (("driver", False), ("cupool driver", True)) * 3
 # What follows a contestant's name in the figures of copies.
-MACHINES = ("", ", 1 CPUs", ", 4 CPUs", f", {RANKS} ranks")
+MACHINES = ("", ", 1 CPU", ", 4 CPUs", f", {RANKS} ranks")
 
 
 def collect(runner, results, contestant, command, **keywords):
@@ -102,7 +102,11 @@ def crowded(runner, results):
         for cpus in 1, 4:
             launcher = ["taskset", "-c", ",".join(map(str, sorted(os.sched_getaffinity(0))[:cpus]))]
             collect(
-                runner, results, f"{contestant}, {cpus} CPUs", launcher + command, preload=preload
+                runner,
+                results,
+                f"{contestant}, {cpus} CPU{'s' * (cpus > 1)}",
+                launcher + command,
+                preload=preload,
             )
         with ThreadPoolExecutor(RANKS) as pool:
             arguments = runner, results, f"{contestant}, {RANKS} ranks", command

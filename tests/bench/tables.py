@@ -1,6 +1,7 @@
 """Writes a run's results as Markdown. Rows and tables with nothing measured are left out."""
 
 import math
+import re
 import statistics
 
 from bench.calls import MACHINES, PEERS
@@ -106,6 +107,11 @@ def driver(results):
     return table("Through the driver API, us", ["", *columns.values()], rows)
 
 
+def kibibytes(figure):
+    size = re.fullmatch(r".*\.(\d+)([KM])", figure)
+    return int(size[1]) << 10 * (size[2] == "M") if size else 0
+
+
 def once(results):
     def against_bare(figure, suffix):
         bare, ours = (results.median(figure, name + suffix) for name in ("driver", "cupool driver"))
@@ -116,6 +122,7 @@ def once(results):
         )
 
     figures = [each for each in results.samples if each.split(".")[0] in ONCE_WORK]
+    figures.sort(key=lambda each: (list(ONCE_WORK).index(each.split(".")[0]), kibibytes(each)))
     rows = [
         [
             f"{ONCE_WORK[figure.split('.')[0]]} {figure.partition('.')[2]}",
@@ -179,7 +186,7 @@ def targets(results):
 def render(results):
     parts = [f"{results.machine}.\nMedians ± half the interquartile range.", *pools(results)]
     parts += [driver(results), once(results)]
-    parts += [programs(results, "Whole programs", PROGRAMS | MODELS)]
+    parts += [programs(results, "Whole programs", PROGRAMS), programs(results, "PyTorch", MODELS)]
     parts += [
         programs(results, "Checked", GUARDED),
         programs(results, "Each tensor guarded", EACH_TENSOR),

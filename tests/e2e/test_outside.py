@@ -18,6 +18,7 @@ def test_a_graphs_memory_leaks_at_its_line(driver):
     (site,) = run.report["sites"]
     assert (site["kind"], site["leaked_bytes"], site["leaked_blocks"]) == ("graph", 256 * MiB, 4)
     assert site["where"]["line"] == line_of(SOURCE, "IN A GRAPH")
+    assert site["driver_alloc_ns"] == 0 and "in the driver" not in run.stderr  # none was timed
 
 
 @pytest.mark.parametrize(("freer", "blocks"), [("call", 4), ("graph", 4), ("itself", 0)])

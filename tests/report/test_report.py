@@ -18,6 +18,17 @@ def test_a_recorded_capture_of_format_1():
     assert done.stdout == (recorded / "format1.txt").read_text()
 
 
+def test_a_recorded_capture_with_tensors_and_keepers():
+    """Of the tutorial's PyTorch script, on an H100."""
+    report = json_report(Path(__file__).with_name("recorded") / "format1_tensors.json")
+    (leak,) = (site for site in report["tensors"] if site["kept_by"] and site["growing"])
+    assert (leak["where"]["line"], leak["pool"]) == (10, "PyTorch")
+    assert leak["kept_by"] == [{"path": "outputs[*]", "bytes": 800 * MiB, "blocks": 200}]
+    assert sum(site["allocs"] for site in report["tensors"]) == 3005
+    assert report["totals"]["allocs"] == 51 and report["object_sites"]
+    assert {"tensors", "libraries"} <= {part["type"] for part in report["accounts"][0]["parts"]}
+
+
 def at(function, line=1, folder="/src"):
     return native(function, f"{folder}/app.c", line)
 

@@ -6,7 +6,6 @@
 #include "tools/report/model/pools.h"
 #include "tools/report/model/savings.h"
 #include "tools/report/model/summary.h"
-#include "tools/report/model/verdicts.h"
 #include "tools/report/symbols/demangle.h"
 #include "tools/report/symbols/resolver.h"
 #include "tools/report/symbols/sources.h"
@@ -118,6 +117,20 @@ static const char *suppressing_rule(struct builder *builder, const struct call_s
         if (builder->first_rule[stack->frames[i]->id] < first)
             first = builder->first_rule[stack->frames[i]->id];
     return first < rules->count ? rules->items[first] : NULL;
+}
+
+/* For a site that no rule suppresses. One of objects has leaked only if judge_growth said so. */
+static enum verdict verdict_of(const struct site *site)
+{
+    bool unfreed = site->figures.leaked_blocks || site->figures.leaked_bytes;
+    if (site->object != NO_OBJECT ? unfreed && site->verdict == VERDICT_LEAKED
+                                  : unfreed && !site->stack.holder)
+        return VERDICT_LEAKED;
+    if (site->growing)
+        return VERDICT_GROWING;
+    if (!unfreed)
+        return VERDICT_FREED;
+    return site->pool || site->object != NO_OBJECT ? VERDICT_HELD : VERDICT_LIBRARY;
 }
 
 static void judge(struct builder *builder, struct site *site, struct process *process)

@@ -1,7 +1,7 @@
 #include "tools/report/model/growth.h"
 
 #include "shim/options/options.h"
-#include "tools/report/model/verdicts.h"
+#include "tools/report/model/highs.h"
 
 #include <stdlib.h>
 
@@ -318,7 +318,7 @@ static void judge_objects(const struct judge *judge, struct line *line)
 
 static void judge_by_rise(const struct judge *judge, const struct rise *rise, struct site *site)
 {
-    if (!(site->growing = is_growing(rise, &judge->capture->process)))
+    if (!(site->growing = highs_keep_coming(rise, &judge->capture->process)))
         return;
     site->figures.growth_bytes = rise->highs.items[rise->highs.count - 1];
     site->figures.growth_steps = rise->count;

@@ -73,30 +73,18 @@ static void print_header(const struct page *page)
     end_line(text);
 }
 
-static void print_alarms(struct page *page)
+static void print_alarms(struct page *page, const struct site *lines, size_t line_count)
 {
-    const struct report *report = page->report;
     size_t count = 0;
-    for (size_t i = 0; i < report->line_count; i++) {
-        if (!site_is_alarm(&report->lines[i]) || count++ >= page->budget.alarms)
+    for (const struct site *line = lines; line < lines + line_count; line++) {
+        if (!site_is_alarm(line) || count++ >= page->budget.alarms)
             continue;
         if (count == 1)
             end_line(page->text);
-        print_entry(page->text, report, &report->lines[i], &page->detail);
-    }
-    print_remainder(page->text, count, page->budget.alarms, "line");
-}
-
-static void print_object_alarms(struct page *page)
-{
-    const struct report *report = page->report;
-    size_t count = 0;
-    for (size_t i = 0; i < report->object_line_count; i++) {
-        if (!site_is_alarm(&report->object_lines[i]) || count++ >= page->budget.alarms)
-            continue;
-        if (count == 1)
-            end_line(page->text);
-        print_object_entry(page->text, &report->object_lines[i], &page->detail);
+        if (line->object == NO_OBJECT)
+            print_entry(page->text, page->report, line, &page->detail);
+        else
+            print_object_entry(page->text, line, &page->detail);
     }
     print_remainder(page->text, count, page->budget.alarms, "line");
 }
@@ -328,8 +316,8 @@ static void print_accounts(const struct page *page)
 
 static void print_sections(struct page *page)
 {
-    print_alarms(page);
-    print_object_alarms(page);
+    print_alarms(page, page->report->lines, page->report->line_count);
+    print_alarms(page, page->report->object_lines, page->report->object_line_count);
     print_remarks(page);
     print_events(page);
     print_accounts(page);

@@ -351,7 +351,7 @@ void print_activity(struct text *text, const struct site *line, bool lifetimes)
 {
     const struct site_figures *figures = &line->figures;
     char outcome[96];
-    if (line->pool)
+    if (!figures->hits && !figures->driver_allocs)
         snprintf(outcome, sizeof outcome, "%s in all", human_bytes(figures->bytes).text);
     else if (figures->hits && !figures->saved_ns)
         snprintf(outcome, sizeof outcome, "%s cached", human_count(figures->hits).text);

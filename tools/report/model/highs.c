@@ -1,7 +1,5 @@
-#include "tools/report/model/verdicts.h"
+#include "tools/report/model/highs.h"
 
-/* Growth in a capture that has no floors: new highs that keep coming through the later half of the
- * run's calls. */
 enum {
     GROWTH_MIN_HIGHS = 12,
     GROWTH_LATE_PARTS = 4,
@@ -55,22 +53,9 @@ static bool is_burst(const struct rise *rise)
            climb_us(rise) - (double)rise->driver_us < BURST_MAX_US;
 }
 
-bool is_growing(const struct rise *rise, const struct process *process)
+bool highs_keep_coming(const struct rise *rise, const struct process *process)
 {
     return rise->count >= GROWTH_MIN_HIGHS && process->totals.calls &&
            keeps_rising(rise, process->totals.calls) && !is_plateau(rise, process->elapsed_us) &&
            !is_burst(rise);
-}
-
-enum verdict verdict_of(const struct site *site)
-{
-    bool unfreed = site->figures.leaked_blocks || site->figures.leaked_bytes;
-    if (site->object != NO_OBJECT ? unfreed && site->verdict == VERDICT_LEAKED
-                                  : unfreed && !site->stack.holder)
-        return VERDICT_LEAKED;
-    if (site->growing)
-        return VERDICT_GROWING;
-    if (!unfreed)
-        return VERDICT_FREED;
-    return site->pool || site->object != NO_OBJECT ? VERDICT_HELD : VERDICT_LIBRARY;
 }

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #define SMALLEST_SLICE ((uint64_t)64 << 10)
-#define SLICES_PER_RANGE 512 /* enough to fill a large GPU */
+#define SLICES_PER_RANGE 128 /* about one for each processor of a large GPU */
 #define MAX_SLICES 65536
 #define THREADS 512
 

@@ -128,7 +128,7 @@ static void check_before_ending(struct context *context)
     ledger_unlock();
     if (may_wait)
         wait_for_context(context);
-    guard_check(NULL, context);
+    guard_check_before_ending(context);
     ledger_lock();
     context_unhold(context);
 }

@@ -17,6 +17,7 @@ struct context {
     bool shares_managed_memory; /* the host may touch it while kernels run */
     bool failing;               /* a wait for it failed, and no free has succeeded since */
     bool shared;                /* a peer can reach its memory */
+    bool past_fence;            /* shared, and what was fenced before that is done */
     bool fenced;                /* a fence may still be pending */
     struct {
         atomic_bool under_way;

@@ -43,7 +43,7 @@ bool eviction_finish(struct victim victim)
     struct visit visit;
     CUresult result = CUDA_ERROR_NOT_PERMITTED;
     if (victim.block->guarded)
-        guard_forget(context, victim.block->address);
+        guard_forget(NULL, context, victim.block->address);
     if (context_visit(context, &visit)) {
         result = kind_of(victim.block->kind)->give_back(victim.block->address);
         context_leave(&visit);

@@ -1,6 +1,7 @@
 #include "shim/cuda/guard.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <stdlib.h>
 
 #include "shim/cuda/graph_capture.h"
@@ -13,21 +14,20 @@
 /* Checks at the program's waits take at most this share of the time. */
 #define SHORTEST_PAUSE (20 * MILLISECOND)
 #define PAUSE_PER_CHECK 50
-/* A kernel may be waiting for a later launch, so the wait for it has an end. */
-#define LAUNCH_WAIT (250 * MILLISECOND)
-#define LAUNCH_WAIT_BEHIND_ANOTHER MILLISECOND
+/* A kernel may be waiting for the caller, and keep a check from running. So waits have an end. */
+#define LONGEST_WAIT (250 * MILLISECOND)
+#define WAIT_BEHIND_ANOTHER_LAUNCH MILLISECOND
+#define LONGEST_LAST_WAIT (10 * SECOND)
+#define MAX_TRIES 1000
 
 /* The mutex is held across driver calls, and taken after a hold and before any other lock. No block
  * that is watched goes back to the driver while it is held. */
 struct guard {
     pthread_mutex_t mutex;
     struct watches *watches;
-    bool has_unsent;
     _Atomic uint64_t next_check;
     struct visit visit;
 };
-
-static atomic_int guards_with_unsent;
 
 struct guard *guard_create(void)
 {
@@ -45,29 +45,33 @@ void guard_destroy(struct guard *guard, bool has_context)
 {
     if (!guard)
         return;
-    guards_with_unsent -= guard->has_unsent;
     watches_destroy(guard->watches, has_context);
     free(guard);
 }
 
-/* With a hold. NULL if the context has no guard, or cannot be visited. */
-static struct guard *enter(const struct context *context)
+/* With a hold. NULL if the context has no guard, or cannot be visited, or if `lock` fails. */
+static struct guard *enter_by(const struct context *context, int (*lock)(pthread_mutex_t *))
 {
     struct guard *guard = context ? context->guard : NULL;
     struct visit visit;
     if (!guard || !context_visit(context, &visit))
         return NULL;
-    pthread_mutex_lock(&guard->mutex);
+    if (lock(&guard->mutex) != 0) {
+        context_leave(&visit);
+        return NULL;
+    }
     guard->visit = visit;
     return guard;
+}
+
+static struct guard *enter(const struct context *context)
+{
+    return enter_by(context, pthread_mutex_lock);
 }
 
 static void leave(struct guard *guard)
 {
     struct visit visit = guard->visit;
-    bool has_unsent = watches_have_unsent(guard->watches);
-    guards_with_unsent += has_unsent - guard->has_unsent;
-    guard->has_unsent = has_unsent;
     pthread_mutex_unlock(&guard->mutex);
     context_leave(&visit);
 }
@@ -77,8 +81,16 @@ static struct finder finder_of(const struct call *call)
     return call ? (struct finder){call->name, call_stack(call)} : NO_FINDER;
 }
 
+static bool is_shared(const struct context *context)
+{
+    ledger_lock();
+    bool shared = context->shared;
+    ledger_unlock();
+    return shared;
+}
+
 /* With a hold. Under FREE=fence the host waits for the guard's work no more than for the program's.
- * The host and a peer can reach memory past the fence. */
+ * But the host and a peer can reach memory past a fence, and one would spoil a graph capture. */
 static bool may_run_ahead(const struct context *context, enum memory_kind kind)
 {
     ledger_lock();
@@ -86,15 +98,6 @@ static bool may_run_ahead(const struct context *context, enum memory_kind kind)
                context_can_cache(context);
     ledger_unlock();
     return may;
-}
-
-/* With a hold. */
-static void dispatch(const struct context *context, enum memory_kind kind)
-{
-    if (may_run_ahead(context, kind))
-        watches_send(context->guard->watches, context->handle);
-    else
-        watches_finish(context->guard->watches);
 }
 
 /* With a hold. A watch that outlived its block's state would have the guard read memory that is
@@ -123,8 +126,10 @@ __attribute__((noinline)) void guard_allocated(const struct call *call, struct s
     if (!context)
         return;
     if (enter(context)) {
-        watches_allocated(context->guard->watches, block, (struct finder){call->name, stack});
-        dispatch(context, block->kind);
+        struct watches *watches = context->guard->watches;
+        watches_allocated(watches, block, (struct finder){call->name, stack});
+        if (!may_run_ahead(context, block->kind) || !watches_send(watches, context->handle))
+            watches_finish(watches);
         leave(context->guard);
     } else {
         abandon(context->guard, block->address);
@@ -132,69 +137,43 @@ __attribute__((noinline)) void guard_allocated(const struct call *call, struct s
     context_let_go(context);
 }
 
-/* With a hold. Returns whether the block is painted over, or will be before any later work. Behind
- * a fence that is put off, so that one kernel serves several frees and the next allocation. */
-static bool paint_over(const struct context *context, uint64_t address, bool kept, bool fenced,
-                       struct finder finder)
+__attribute__((noinline)) uint64_t guard_block_address(unsigned kinds, uint64_t address)
+{
+    enum memory_kind kind = kinds & 1U << KIND_PINNED ? KIND_PINNED : KIND_DEVICE;
+    ledger_lock();
+    const struct block *block = ledger_find(SPACE_POINTER, address - zone_before(kind));
+    const struct block *zone = ledger_find(SPACE_POINTER, address);
+    if (kinds & 1U << kind && block && block->guarded && block->kind == kind)
+        address = block->address;
+    else if (zone && zone->guarded && kinds & 1U << zone->kind)
+        address = NOWHERE;
+    ledger_unlock();
+    return address;
+}
+
+/* Behind a fence the paint is put off, so that one kernel serves several frees and an allocation.
+ */
+__attribute__((noinline)) bool guard_paint_over(const struct call *call, struct stack *stack,
+                                                const struct context *context, uint64_t address,
+                                                bool fenced)
 {
     struct guard *guard = enter(context);
     if (!guard)
         return false;
-    watches_freed(guard->watches, address, kept, finder);
-    if (!kept || !fenced || watches_are_crowded(guard->watches))
+    watches_freed(guard->watches, address, true, (struct finder){call->name, stack});
+    if (!fenced || watches_are_crowded(guard->watches))
         watches_finish(guard->watches);
     bool painted = watches_have(guard->watches, address);
     leave(guard);
     return painted;
 }
 
-static enum memory_kind guarded_kind(unsigned kinds)
+__attribute__((noinline)) void guard_forget(const struct call *call, const struct context *context,
+                                            uint64_t address)
 {
-    return kinds & 1U << KIND_PINNED ? KIND_PINNED : KIND_DEVICE;
-}
-
-static struct block *guarded_block_at(uint64_t address, unsigned kinds)
-{
-    enum memory_kind kind = guarded_kind(kinds);
-    struct block *block = ledger_find(SPACE_POINTER, address - zone_before(kind));
-    return kinds & 1U << kind && block && block->guarded && block->kind == kind ? block : NULL;
-}
-
-/* Only a block that will be kept is painted over: a free that fails must leave the data. One that
- * is not painted must not be reused, so it is marked as exposed. */
-__attribute__((noinline)) uint64_t guard_before_free(const struct call *call, struct stack *stack,
-                                                     unsigned kinds, uint64_t address,
-                                                     bool may_wait)
-{
-    ledger_lock();
-    struct block *block = guarded_block_at(address, kinds);
-    const struct block *zone = block ? NULL : ledger_find(SPACE_POINTER, address);
-    struct context *context = block && block->state == BLOCK_LIVE ? block->cache->context : NULL;
-    may_wait = may_wait && context_can_cache(context);
-    bool held = context && context_hold(context), kept = may_wait && heap_may_keep(block);
-    if (block)
-        address = block->address;
-    else if (zone && zone->guarded && kinds & 1U << zone->kind)
-        address = NOWHERE;
-    ledger_unlock();
-    if (!held)
-        return address;
-    bool fenced = kept && may_run_ahead(context, guarded_kind(kinds));
-    if (may_wait && (fenced ? fence_context(context) : wait_for_context(context)) != CUDA_SUCCESS)
-        kept = false;
-    bool painted = paint_over(context, address, kept, fenced, (struct finder){call->name, stack});
-    ledger_lock();
-    if (!painted && (block = ledger_find(SPACE_POINTER, address)))
-        block->exposed = true;
-    context_unhold(context);
-    ledger_unlock();
-    return address;
-}
-
-__attribute__((noinline)) void guard_forget(const struct context *context, uint64_t address)
-{
+    struct finder finder = finder_of(call);
     if (enter(context)) {
-        watches_freed(context->guard->watches, address, false, NO_FINDER);
+        watches_freed(context->guard->watches, address, false, finder);
         watches_finish(context->guard->watches);
         leave(context->guard);
     } else {
@@ -202,17 +181,21 @@ __attribute__((noinline)) void guard_forget(const struct context *context, uint6
     }
 }
 
+/* The mutex's holder may go on to wait behind the fence, but it sends first. Paint that stays
+ * unsent, as during a graph capture, can only make the guard miss a write. */
 __attribute__((noinline)) void guard_before_work(void)
 {
-    if (!guards_with_unsent)
-        return;
-    for (struct context *each = NULL; (each = contexts_hold_next(each));) {
-        struct guard *guard = enter(each);
-        if (guard && guard->has_unsent)
-            dispatch(each, KIND_DEVICE);
-        if (guard)
+    struct context *context = waits_use_fences() ? context_hold_current(true) : NULL;
+    struct guard *guard = context ? context->guard : NULL;
+    for (int tries = 0; guard && watches_have_unsent(guard->watches) && tries < MAX_TRIES; tries++)
+        if (enter_by(context, pthread_mutex_trylock)) {
+            watches_send(guard->watches, context->handle);
             leave(guard);
-    }
+        } else {
+            sched_yield();
+        }
+    if (context)
+        context_let_go(context);
 }
 
 void guard_finish(const struct context *context)
@@ -224,16 +207,12 @@ void guard_finish(const struct context *context)
     leave(guard);
 }
 
-void guard_check(const struct call *call, struct context *context)
+void guard_check_before_ending(const struct context *context)
 {
-    struct finder finder = finder_of(call);
     struct guard *guard = enter(context);
     if (!guard)
         return;
-    uint64_t start = clock_monotonic();
-    watches_check_all(guard->watches, true, finder);
-    uint64_t end = clock_monotonic();
-    guard->next_check = end + SHORTEST_PAUSE + PAUSE_PER_CHECK * (end - start);
+    watches_check_all(guard->watches, true, NO_FINDER, LONGEST_LAST_WAIT);
     leave(guard);
 }
 
@@ -243,8 +222,23 @@ void guard_check_at_exit(void)
         return;
     inside_hook = true;
     for (struct context *each = NULL; (each = contexts_hold_next(each));)
-        guard_check(NULL, each);
+        guard_check_before_ending(each);
     inside_hook = false;
+}
+
+/* The program's wait may be for less than a fence is, or than another thread in the guard is. */
+static void check_if_nothing_holds_it_up(const struct call *call, const struct context *context)
+{
+    struct finder finder = finder_of(call);
+    struct guard *guard = enter_by(context, pthread_mutex_trylock);
+    if (!guard)
+        return;
+    uint64_t start = clock_monotonic();
+    if (!context->fence_event || driver()->cuEventQuery(context->fence_event) == CUDA_SUCCESS)
+        watches_check_all(guard->watches, true, finder, LONGEST_WAIT);
+    uint64_t end = clock_monotonic();
+    guard->next_check = end + SHORTEST_PAUSE + PAUSE_PER_CHECK * (end - start);
+    leave(guard);
 }
 
 CUresult guard_after_wait(const struct call *call, CUresult result)
@@ -253,7 +247,7 @@ CUresult guard_after_wait(const struct call *call, CUresult result)
         return result;
     struct context *context = context_hold_current(false);
     if (context && context->guard && clock_monotonic() >= context->guard->next_check)
-        guard_check(call, context);
+        check_if_nothing_holds_it_up(call, context);
     if (context)
         context_let_go(context);
     return result;
@@ -268,7 +262,9 @@ uint64_t guard_before_launch(const struct call *call, CUfunction kernel, CUstrea
     struct context *context = context_hold_current(false);
     struct guard *guard = enter(context);
     if (guard) {
-        ticket = 1 + suspects_add(watches_suspects(guard->watches), kernel, stack);
+        struct suspects *suspects = watches_suspects(guard->watches);
+        suspects->incomplete = is_shared(context);
+        ticket = 1 + suspects_add(suspects, kernel, stack);
         leave(guard);
     }
     if (context)
@@ -299,9 +295,9 @@ CUresult guard_after_launch(const struct call *call, uint64_t ticket, CUstream s
         CUevent event = suspects_launched(suspects, ticket - 1, stream, result);
         if (event)
             wait_for_launch(guard, event,
-                            suspects_are_running(suspects, ticket - 1) ? LAUNCH_WAIT_BEHIND_ANOTHER
-                                                                       : LAUNCH_WAIT);
-        watches_check_all(guard->watches, false, finder);
+                            suspects_are_running(suspects, ticket - 1) ? WAIT_BEHIND_ANOTHER_LAUNCH
+                                                                       : LONGEST_WAIT);
+        watches_check_all(guard->watches, false, finder, LONGEST_WAIT);
         leave(guard);
     }
     if (context)

@@ -1,6 +1,6 @@
 /* CUPOOL_GUARD: finds stray writes by the paint that they damage. This says when to paint and to
- * check; watches.h says what. Call without a lock. What the hot hooks call
- * is never inlined, since they would take in all of it. */
+ * check, and watches.h says what. Call without a lock. What the hot hooks call is never inlined,
+ * since they would take in all of it. */
 #pragma once
 
 #include "shim/cuda/call.h"
@@ -18,12 +18,16 @@ bool guard_covers(unsigned long long context_id, enum memory_kind kind);
 void guard_allocated(const struct call *call, struct stack *stack, unsigned long long context_id,
                      const struct block *block);
 
-/* Before the program's free of one of `kinds`. Returns the address of the driver's block. */
-uint64_t guard_before_free(const struct call *call, struct stack *stack, unsigned kinds,
-                           uint64_t address, bool may_wait);
+/* For the program's free of one of `kinds`: the address of the driver's block. */
+uint64_t guard_block_address(unsigned kinds, uint64_t address);
 
-/* With a hold on its context, before a guarded block is really freed. */
-void guard_forget(const struct context *context, uint64_t address);
+/* With a hold, after a free's wait or fence. False if the block is not painted, and cannot be kept.
+ */
+bool guard_paint_over(const struct call *call, struct stack *stack, const struct context *context,
+                      uint64_t address, bool fenced);
+
+/* With a hold, before a guarded block is really freed: by the program's `call`, or with NULL. */
+void guard_forget(const struct call *call, const struct context *context, uint64_t address);
 
 /* Before a call that queues work: starts the checks and the paint that frees have put off. */
 void guard_before_work(void);
@@ -31,8 +35,8 @@ void guard_before_work(void);
 /* With a hold: waits until the guard's work is done, and reports what it found. */
 void guard_finish(const struct context *context);
 
-/* Checks every block. The first needs a hold. The last does so only from time to time. */
-void guard_check(const struct call *call, struct context *context);
+/* These check every block. The first needs a hold. The last does so only from time to time. */
+void guard_check_before_ending(const struct context *context);
 void guard_check_at_exit(void);
 CUresult guard_after_wait(const struct call *call, CUresult result);
 

@@ -43,9 +43,21 @@ static struct block *pooled_block(struct range range)
 /* Returns the id of a context whose fence is to be waited out, or 0. */
 static unsigned long long expose(struct block *block)
 {
-    bool first_time = !block->exposed;
     block->exposed = true;
-    return first_time && block->pooled ? block->cache->context->id : 0;
+    return !block->past_fence && block->pooled ? block->cache->context->id : 0;
+}
+
+/* Other threads must wait too, until the first one is through. */
+static void pass_fence(unsigned long long context_id, struct range range)
+{
+    if (!context_id)
+        return;
+    wait_out_fence(context_id);
+    ledger_lock();
+    struct block *block = pooled_block(range);
+    if (block && block->exposed)
+        block->past_fence = true;
+    ledger_unlock();
 }
 
 struct pointer_view pointer_inspect(const struct call *call, uint64_t address, enum pointer_use use)
@@ -72,8 +84,7 @@ struct pointer_view pointer_inspect(const struct call *call, uint64_t address, e
     if (held && use == POINTER_LOCATE && block->pooled && block->cache->context->fenced)
         fenced = block->cache->context->id;
     ledger_unlock();
-    if (fenced)
-        wait_out_fence(fenced);
+    pass_fence(fenced, range);
     return view;
 }
 
@@ -89,8 +100,7 @@ static void note_copy_by_peer(uint64_t address, CUstream stream)
     bool foreign = block && block->state == BLOCK_LIVE && block->cache->context->handle != copier;
     unsigned long long fenced = foreign ? expose(block) : 0;
     ledger_unlock();
-    if (fenced)
-        wait_out_fence(fenced);
+    pass_fence(fenced, range);
 }
 
 static bool is_misused(const struct block *block, struct span span)
@@ -206,7 +216,7 @@ void pointers_share_context(CUcontext handle)
     for (;;) {
         ledger_lock();
         struct context *context = contexts_first();
-        while (context && (context->shared || (handle && context->handle != handle)))
+        while (context && (context->past_fence || (handle && context->handle != handle)))
             context = context->next;
         unsigned long long id = context ? context->id : 0;
         if (context)
@@ -215,6 +225,10 @@ void pointers_share_context(CUcontext handle)
         if (!id)
             return;
         wait_out_fence(id);
+        ledger_lock();
+        if ((context = context_by_id(id)))
+            context->past_fence = true;
+        ledger_unlock();
     }
 }
 

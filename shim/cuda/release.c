@@ -51,11 +51,13 @@ static bool keep_after_wait(struct release *r, struct wait wait)
     struct block *block = r->block;
     bool (*is_worth_keeping)(const struct block *) = kind_of(block->kind)->is_worth_keeping;
     r->wait_result = wait_run(&wait);
-    bool worthwhile = !is_worth_keeping || is_worth_keeping(block);
+    bool worthwhile =
+        r->wait_result == CUDA_SUCCESS && (!is_worth_keeping || is_worth_keeping(block)) &&
+        (!block->guarded ||
+         guard_paint_over(r->call, r->record.stack, wait.context, block->address, wait.fence));
     ledger_lock();
     wait_end(&wait, r->wait_result);
-    bool kept =
-        r->wait_result == CUDA_SUCCESS && worthwhile && block->listed && !flush_is_under_way();
+    bool kept = worthwhile && block->listed && !flush_is_under_way();
     if (kept) {
         ledger_keep(block, eviction_clock(), &r->record);
     } else {
@@ -71,15 +73,21 @@ static bool keep_after_wait(struct release *r, struct wait wait)
     return kept;
 }
 
-__attribute__((noinline)) static void stop_guarding(const struct block *block)
+/* The driver's free is about to wait, so the last check may as well see what is still running. */
+__attribute__((noinline)) static void stop_guarding(const struct release *r)
 {
     ledger_lock();
-    unsigned long long id = block->cache->context ? block->cache->context->id : 0;
+    unsigned long long id = r->block->cache->context ? r->block->cache->context->id : 0;
     ledger_unlock();
     struct context *context = context_hold_unless_ended(id);
     if (!context)
         return;
-    guard_forget(context, block->address);
+    ledger_lock();
+    bool may_wait = !r->stream_ordered && context_can_cache(context);
+    ledger_unlock();
+    if (may_wait)
+        wait_for_context(context);
+    guard_forget(r->call, context, r->block->address);
     context_let_go(context);
 }
 
@@ -90,13 +98,12 @@ bool release_begin(struct release *r)
     r->given_address = r->address;
     r->record = (struct call_record){call_stack(r->call), now_if_tracking(), 0, r->stream};
     if (settings.guarding)
-        r->address =
-            guard_before_free(r->call, r->record.stack, r->kinds, r->address, !r->stream_ordered);
+        r->address = guard_block_address(r->kinds, r->address);
     struct wait wait = claim(r);
     if (wait.context && keep_after_wait(r, wait))
         return false;
     if (r->block && r->block->guarded)
-        stop_guarding(r->block);
+        stop_guarding(r);
     if (!r->block && r->address != NOWHERE && r->kinds == KIND_BIT(KIND_REGISTERED))
         registrations_touch(r->address, 1);
     return true;

@@ -1,4 +1,5 @@
 #include "shim/cuda/scanner.h"
+#include "shim/system/clock.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -173,18 +174,30 @@ void scanner_drop_batch(struct scanner *s)
 
 bool scanner_is_crowded(const struct scanner *s)
 {
-    return s->count > MAX_SLICES - 4 * SLICES_PER_RANGE;
+    return s->count > MAX_SLICES - MAX_SLICES / 4;
 }
 
 bool scanner_go_first(struct scanner *s, CUcontext context)
 {
-    return !scanner_is_crowded(s) && driver()->cuEventRecord(s->event, s->stream) == CUDA_SUCCESS &&
+    return driver()->cuEventRecord(s->event, s->stream) == CUDA_SUCCESS &&
            driver()->cuCtxWaitEvent(context, s->event) == CUDA_SUCCESS;
 }
 
-bool scanner_finish(struct scanner *s)
+static CUresult wait_for_stream(CUstream stream, uint64_t patience)
 {
-    if (driver()->cuStreamSynchronize(s->stream) != CUDA_SUCCESS)
+    if (patience == UNTIL_DONE)
+        return driver()->cuStreamSynchronize(stream);
+    uint64_t deadline = clock_monotonic() + patience;
+    CUresult result;
+    do
+        result = driver()->cuStreamQuery(stream);
+    while (result == CUDA_ERROR_NOT_READY && clock_monotonic() < deadline);
+    return result;
+}
+
+bool scanner_finish(struct scanner *s, uint64_t patience)
+{
+    if (wait_for_stream(s->stream, patience) != CUDA_SUCCESS)
         return false;
     for (unsigned i = 0; i < s->sent; i++)
         if (s->slices[i].task == DAMAGED)
@@ -197,7 +210,7 @@ static bool make_room(struct scanner *s)
 {
     if (s->count == MAX_SLICES) {
         bool whole = scanner_send(s);
-        s->dropped_some = !scanner_finish(s) || !whole;
+        s->dropped_some = !scanner_finish(s, UNTIL_DONE) || !whole;
     }
     return s->count < MAX_SLICES;
 }

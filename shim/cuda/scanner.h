@@ -23,10 +23,13 @@ void scanner_check(struct scanner *scanner, uint64_t start, uint64_t end, void *
 bool scanner_send(struct scanner *scanner);
 void scanner_drop_batch(struct scanner *scanner);
 
-/* Makes the context's later work wait for all that was sent. False if the caller must finish
- * instead: the driver refused, or there is little room for more. */
+/* Makes the context's later work wait for all that was sent. False if the driver refused. */
 bool scanner_go_first(struct scanner *scanner, CUcontext context);
+
+/* Whether it is time to finish. Once there is no room left, adding to a batch waits. */
 bool scanner_is_crowded(const struct scanner *scanner);
 
-/* Waits for all that was sent, and tells of the damage. False if the driver failed. */
-bool scanner_finish(struct scanner *scanner);
+/* Waits for all that was sent, and tells of the damage. False if the driver failed, or if that
+ * takes over `patience` nanoseconds: a later call then tells. */
+bool scanner_finish(struct scanner *scanner, uint64_t patience);
+#define UNTIL_DONE UINT64_MAX

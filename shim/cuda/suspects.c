@@ -69,5 +69,6 @@ void suspects_since(const struct suspects *all, uint64_t scan, struct event *eve
         if (launch->ended_by > scan && count++ < MAX_SUSPECTS)
             event->suspects[count - 1] = launch->suspect;
     }
-    event->suspect_count = count <= MAX_SUSPECTS && all->forgotten_until <= scan ? count : 0;
+    bool all_listed = count <= MAX_SUSPECTS && all->forgotten_until <= scan && !all->incomplete;
+    event->suspect_count = all_listed ? count : 0;
 }

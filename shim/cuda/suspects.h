@@ -17,6 +17,7 @@ struct suspects {
     } launches[KEPT_LAUNCHES];
     uint64_t count;
     uint64_t forgotten_until; /* as ended_by, for those that are no longer listed */
+    bool incomplete;          /* a peer's kernels can write here too */
 };
 
 /* Before a launch, of a graph if `kernel` is NULL. Returns its number. */

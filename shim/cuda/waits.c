@@ -118,7 +118,7 @@ __attribute__((noinline)) static bool join_later_wait(struct wait *wait)
 }
 
 /* Threads share the event: recording it again only makes a fence stricter. */
-CUresult fence_context(const struct context *context)
+static CUresult fence_context(const struct context *context)
 {
     CUresult result = driver()->cuCtxRecordEvent(context->handle, context->fence_event);
     return result == CUDA_SUCCESS ? driver()->cuCtxWaitEvent(context->handle, context->fence_event)
@@ -149,10 +149,11 @@ void wait_out_fence(unsigned long long context_id)
 {
     struct visit visit;
     ledger_lock();
-    struct context *context = context_by_id(context_id);
-    bool held = context && context->fenced && context_hold(context);
+    const struct context *known = context_by_id(context_id);
+    bool fenced = known && known->fenced;
     ledger_unlock();
-    if (!held)
+    struct context *context = fenced ? context_hold_unless_ended(context_id) : NULL;
+    if (!context)
         return;
     if (context_visit(context, &visit)) {
         driver()->cuEventSynchronize(context->fence_event);

@@ -7,9 +7,8 @@
 void waits_start(void);
 bool waits_use_fences(void);
 
-/* Without the lock. The second makes only the context's later work wait, and needs its event. */
+/* Without the lock. */
 CUresult wait_for_context(const struct context *context);
-CUresult fence_context(const struct context *context);
 
 /* One free's wait. wait_begin and wait_end need the ledger's lock, and wait_run must not have it.
  */

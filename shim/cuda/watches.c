@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <utlist.h>
 
+#include "shim/cuda/contexts.h"
 #include "shim/cuda/incidents.h"
 #include "shim/cuda/ledger.h"
 #include "shim/cuda/scanner.h"
@@ -38,7 +39,7 @@ struct watches {
     struct watch *ended, *damaged;
     struct suspects suspects;
     uint64_t scans, batch;
-    bool unsent;
+    atomic_bool unsent;
 };
 
 static void note_damage(void *owner, uint64_t first, uint64_t end)
@@ -260,8 +261,9 @@ static void report(const struct watch *w, enum side side, struct finder finder)
                           .bytes = extent.end - extent.first,
                           .device = w->device,
                           .block = w->block};
-    suspects_since(&w->all->suspects,
-                   extent.first < head_end(w) ? w->head_checked_at : w->checked_at, &event);
+    if (!w->on_host || !contexts_are_several()) /* whose launches are listed elsewhere */
+        suspects_since(&w->all->suspects,
+                       extent.first < head_end(w) ? w->head_checked_at : w->checked_at, &event);
     if (w->on_host && event.suspect_count == MAX_SUSPECTS)
         event.suspect_count = 0;
     if (w->on_host && event.suspect_count)
@@ -281,16 +283,16 @@ static void report_damage(struct watches *all, struct finder finder)
     }
 }
 
-/* False if the driver failed. */
-static bool finish(struct watches *all, struct finder finder)
+/* False if the driver failed, or took too long. */
+static bool finish(struct watches *all, struct finder finder, uint64_t patience)
 {
     bool whole = send_batch(all);
-    if (!scanner_finish(all->scanner))
+    if (!scanner_finish(all->scanner, patience))
         return false;
     for (struct watch *w = all->damaged; w; w = w->next_damaged)
         if (w->freed && !w->ended) /* for the whole extent, if only its start was checked */
             check(w);
-    if (all->unsent && send_batch(all) && !scanner_finish(all->scanner))
+    if (all->unsent && send_batch(all) && !scanner_finish(all->scanner, patience))
         return false;
     report_damage(all, finder);
     free_list(all->ended);
@@ -300,17 +302,16 @@ static bool finish(struct watches *all, struct finder finder)
 
 void watches_finish(struct watches *all)
 {
-    finish(all, NO_FINDER);
+    finish(all, NO_FINDER, UNTIL_DONE);
 }
 
-void watches_send(struct watches *all, CUcontext context)
+bool watches_send(struct watches *all, CUcontext context)
 {
     send_batch(all);
-    if (!scanner_go_first(all->scanner, context))
-        watches_finish(all);
+    return scanner_go_first(all->scanner, context);
 }
 
-void watches_check_all(struct watches *all, bool whole, struct finder finder)
+void watches_check_all(struct watches *all, bool whole, struct finder finder, uint64_t patience)
 {
     struct watch *w, *first_head = NULL;
     uint64_t bytes = 0, count = 0;
@@ -327,7 +328,7 @@ void watches_check_all(struct watches *all, bool whole, struct finder finder)
             check(w);
     }
     const struct watch *first_unchecked = w;
-    if (!finish(all, finder))
+    if (!finish(all, finder, patience))
         return;
     for (w = all->live; w; w = w->next)
         w->checked_at = w->head_checked_at = all->scans;

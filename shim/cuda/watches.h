@@ -29,14 +29,17 @@ void watches_freed(struct watches *watches, uint64_t address, bool kept, struct 
 void watches_abandon(struct watches *watches, uint64_t address);
 
 bool watches_have(const struct watches *watches, uint64_t address);
+/* It alone needs no serialising. */
 bool watches_have_unsent(const struct watches *watches);
 /* Whether it is time to finish. */
 bool watches_are_crowded(const struct watches *watches);
 
-/* Puts what was asked for ahead of the context's later work, and waits only if it must. */
-void watches_send(struct watches *watches, CUcontext context);
+/* Puts what was asked for ahead of the context's later work. False if that is not sure. */
+bool watches_send(struct watches *watches, CUcontext context);
 /* Waits for it instead, and reports all damage that has been found so far. */
 void watches_finish(struct watches *watches);
 
-/* Checks every block, and finishes. Without `whole`, it skips most of the freed memory. */
-void watches_check_all(struct watches *watches, bool whole, struct finder finder);
+/* Checks every block, and finishes unless that takes over `patience` nanoseconds. Without `whole`,
+ * it skips most of the freed memory. */
+void watches_check_all(struct watches *watches, bool whole, struct finder finder,
+                       uint64_t patience);

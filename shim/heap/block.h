@@ -37,6 +37,7 @@ struct block {
     bool has_range : 1;      /* in the ledger's index by address */
     bool for_framework : 1;  /* a framework's own pool holds it, or last did */
     bool exposed : 1;        /* something outside knows this very block, so it is never reused */
+    bool past_fence : 1;     /* exposed, and no earlier work can touch it any more */
     bool guarded : 1;        /* its bytes include red zones */
     bool quarantined : 1;    /* idle, but not offered yet */
     uint16_t context_number; /* for the trace */

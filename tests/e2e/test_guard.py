@@ -3,6 +3,8 @@
 import pytest
 from harness import COMMAND, PROGRAMS, MiB, cupool, line_of
 
+FENCED = {"GUARD": "on", "FREE": "fence", "QUARANTINE": 0}
+
 
 def line(marker):
     return line_of("tests/programs/straying.c", marker)
@@ -95,13 +97,13 @@ def test_a_correct_program_has_no_finding(driver, mode, free, quarantine):
 
 @pytest.mark.alone
 def test_behind_a_fence_the_host_does_not_wait(driver):
-    run = driver.run("straying", "ahead_of_the_gpu", GUARD="on", FREE="fence", QUARANTINE=0)
+    run = driver.run("straying", "ahead_of_the_gpu", **FENCED)
     assert damage(run) == []
 
 
 @pytest.mark.parametrize("rounds", [3, 9000])  # more than the scanner has room for
 def test_damage_that_is_read_late_keeps_its_block(driver, rounds):
-    run = driver.run("straying", "in_later_lives", rounds, GUARD="on", FREE="fence", QUARANTINE=0)
+    run = driver.run("straying", "in_later_lives", rounds, **FENCED)
     past, stale = sorted(damage(run), key=lambda event: event["type"])
     assert (past["type"], past["offset"], past["call"]) == ("overflow", 901, "cuMemFree_v2")
     assert (stale["type"], stale["offset"]) == ("use_after_free", 3)
@@ -110,6 +112,30 @@ def test_damage_that_is_read_late_keeps_its_block(driver, rounds):
         line("STALE"),
     ]
     assert stale["first_free"]["where"]["line"] == line("GONE")
+
+
+@pytest.mark.alone
+@pytest.mark.parametrize(
+    "case",
+    [
+        "copies_from_outside together",
+        "work_in_another_context allocate",
+        "work_in_another_context capture",
+        "an_unrelated_wait",
+    ],
+)
+def test_others_go_on_safely_beside_a_fence(driver, case):
+    assert damage(driver.run("fenced", *case.split(), **FENCED)) == []
+
+
+def test_a_fence_is_waited_out_while_its_context_may_be_ending(sim):
+    assert damage(sim.run("fenced", "copies_from_outside", "closing", **FENCED)) == []
+
+
+@pytest.mark.parametrize("kind", ["device", "pinned"])
+def test_a_write_from_another_context_blames_no_kernel(sim, kind):
+    run = sim.run("straying", "from_a_peer", kind, 100, GUARD="launch", env={"CUSIM_DEVICES": 2})
+    assert [(event["offset"], event["launches"]) for event in damage(run)] == [(100, [])]
 
 
 def test_paint_that_was_put_off_does_not_spoil_a_capture(driver):

@@ -8,8 +8,8 @@ function(cupool_scenario_program name)
   target_compile_options(${name} PRIVATE -O0 -g)
 endfunction()
 
-foreach(name copying ending exiting leaks newer objects outside patterns pooling races registering replayed reusing safety
-    scarcity stale statics straying tensors ucx waiting)
+foreach(name copying ending exiting fenced leaks newer objects outside patterns pooling races
+    registering replayed reusing safety scarcity stale statics straying tensors ucx waiting)
   cupool_scenario_program(${name} ${name}.c)
 endforeach()
 

@@ -179,6 +179,23 @@ static void in_later_lives(void)
     }
 }
 
+/* The next launch in the block's own context is not the one to blame. */
+static void from_a_peer(void)
+{
+    CUcontext peer;
+    CUmodule module;
+    CUfunction kernel;
+    CUdeviceptr address = allocate() + (CUdeviceptr)number(1);
+    MUST(create_context(&peer, 1));
+    if (is(0, "device"))
+        MUST(cuCtxEnablePeerAccess(ctx, 0));
+    MUST(cuModuleLoadData(&module, POKE_PTX));
+    MUST(cuModuleGetFunction(&kernel, module, "poke"));
+    MUST(cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, NULL, (void *[]){&address}, NULL));
+    MUST(cuCtxSetCurrent(ctx));
+    MUST(spin(NULL, 0));
+}
+
 static void short_of_memory(void)
 {
     for (int i = 0; i < 8; i++)
@@ -199,6 +216,7 @@ const struct scenario SCENARIOS[] = {{"one_byte", one_byte},
                                      {"from_a_graph", from_a_graph},
                                      {"two_at_once", two_at_once},
                                      {"correct", correct},
+                                     {"from_a_peer", from_a_peer},
                                      {"ahead_of_the_gpu", ahead_of_the_gpu},
                                      {"in_later_lives", in_later_lives},
                                      {"sharing", sharing},

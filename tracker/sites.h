@@ -65,13 +65,12 @@ static inline void site_prefetch(const struct site *site)
         __builtin_prefetch((const void *)((uintptr_t)site + offset));
 }
 
-/* And what they point to, for a caller whose caches are cold. */
+/* And what they point to. Only for a caller whose caches are cold: it slows a hot loop. */
 static inline void site_prefetch_tables(const struct site *site)
 {
     __builtin_prefetch(site->sizes.counts);
     __builtin_prefetch(site->lifetimes_us.counts);
     __builtin_prefetch(site->floor.steps);
-    __builtin_prefetch(site->rise.history);
 }
 
 static inline struct site *sites_find(struct stack *stack, struct site_key key)

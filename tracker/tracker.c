@@ -88,7 +88,6 @@ void tracker_allocated(struct tracker_entry *entry, const struct tracker_call *c
                        struct site_key key, enum cache_outcome outcome)
 {
     struct site *site = sites_find(call->stack, key);
-    site_prefetch_tables(site);
     uint64_t calls = progress_count_allocation(!call->for_tensors);
     struct source *source = begin_change(site, call->now);
     struct site_counts *counts = &site->counts;
@@ -149,7 +148,6 @@ static void end_block(struct site *site, const struct tracker_call *call)
 void tracker_freed(const struct tracker_entry *entry, const struct tracker_call *call)
 {
     struct site *site = entry->site;
-    site_prefetch_tables(site);
     uint64_t lifetime = call->now > entry->born ? call->now - entry->born : 0;
     end_block(site, call);
     site->counts.frees++;

@@ -42,6 +42,7 @@ static void end(int source, uint64_t address, uint64_t now)
     if (!tensor)
         return;
     site_prefetch(tensor->entry.site);
+    site_prefetch_tables(tensor->entry.site);
     tracker_freed(&tensor->entry,
                   &(struct tracker_call){.address = address, .bytes = tensor->bytes, .now = now});
     HASH_DEL(table, tensor);
@@ -87,6 +88,8 @@ void tensors_allocated(int source, struct stack *stack, uint64_t address, uint64
     struct tensor *tensor = add(source, address, bytes);
     struct site_key key = {(uint8_t)source, (uint8_t)note_carved_block(source, address, device),
                            (int16_t)(device < 0 ? 0 : device)};
+    if (stack->sites)
+        site_prefetch_tables(stack->sites);
     if (tensor)
         tracker_allocated(&tensor->entry, &call, key, CACHE_BYPASSED);
     ledger_unlock();

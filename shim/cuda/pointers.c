@@ -1,6 +1,7 @@
 #include "shim/cuda/pointers.h"
 
 #include "shim/cuda/graph_capture.h"
+#include "shim/cuda/guard.h"
 #include "shim/cuda/incidents.h"
 #include "shim/cuda/kind_registered.h"
 #include "shim/cuda/waits.h"
@@ -45,6 +46,26 @@ static unsigned long long expose(struct block *block)
 {
     block->exposed = true;
     return !block->past_fence && block->pooled ? block->cache->context->id : 0;
+}
+
+/* Without the lock. For memory about to be reached from outside the context, where no fence holds
+ * work back. */
+static void wait_out_fence(unsigned long long context_id)
+{
+    struct visit visit;
+    ledger_lock();
+    const struct context *known = context_by_id(context_id);
+    bool fenced = known && known->fenced;
+    ledger_unlock();
+    struct context *context = fenced ? context_hold_unless_ended(context_id) : NULL;
+    if (!context)
+        return;
+    if (context_visit(context, &visit)) {
+        driver()->cuEventSynchronize(context->fence_event);
+        context_leave(&visit);
+    }
+    guard_finish(context);
+    context_let_go(context);
 }
 
 /* Other threads must wait too, until the first one is through. */

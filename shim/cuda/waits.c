@@ -1,6 +1,5 @@
 #include "shim/cuda/waits.h"
 
-#include "shim/cuda/guard.h"
 #include "shim/options/settings.h"
 #include "shim/output/log.h"
 #include "shim/system/clock.h"
@@ -143,22 +142,4 @@ void wait_end(const struct wait *wait, CUresult result)
     /* A refusal in a host callback says nothing about the context. */
     if (result != CUDA_SUCCESS && result != CUDA_ERROR_NOT_PERMITTED)
         context->failing = true;
-}
-
-void wait_out_fence(unsigned long long context_id)
-{
-    struct visit visit;
-    ledger_lock();
-    const struct context *known = context_by_id(context_id);
-    bool fenced = known && known->fenced;
-    ledger_unlock();
-    struct context *context = fenced ? context_hold_unless_ended(context_id) : NULL;
-    if (!context)
-        return;
-    if (context_visit(context, &visit)) {
-        driver()->cuEventSynchronize(context->fence_event);
-        context_leave(&visit);
-    }
-    guard_finish(context);
-    context_let_go(context);
 }

@@ -22,7 +22,3 @@ struct wait {
 struct wait wait_begin(struct context *context, bool may_fence);
 CUresult wait_run(struct wait *wait);
 void wait_end(const struct wait *wait, CUresult result);
-
-/* Without the lock, and needs no hold. For memory about to be reached from outside the context,
- * where no fence holds work back. */
-void wait_out_fence(unsigned long long context_id);

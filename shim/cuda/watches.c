@@ -130,8 +130,10 @@ static struct watch *begin(struct watches *all, const struct watch *like)
 
 static void end(struct watch *w, struct finder finder)
 {
+    /* NOLINTBEGIN(clang-analyzer-core.NullDereference): it supposes a watch that is in neither */
     DL_DELETE(*list_of(w), w);
     HASH_DEL(w->all->table, w);
+    /* NOLINTEND(clang-analyzer-core.NullDereference) */
     LL_PREPEND(w->all->ended, w);
     w->ended = true;
     w->ended_by = finder;

@@ -23,9 +23,12 @@ def train():
 
 events = 0
 if way == "profiled":
+    # The count must not depend on timing. So one thread frees everything, and the records are the
+    # raw ones: profile.events() leaves out those that fall within another event.
+    torch.autograd.set_multithreading_enabled(False)
     with torch.profiler.profile(profile_memory=True) as profile:
         train()
-    events = sum(event.name == "[memory]" for event in profile.events())
+    events = sum(event.name() == "[memory]" for event in profile.profiler.kineto_results.events())
 else:
     train()
 if way == "graph":

@@ -12,6 +12,11 @@ set(CUPOOL_TESTS OFF CACHE BOOL "")
 set(CUPOOL_SANITIZE address,undefined,fuzzer-no-link CACHE STRING "")
 add_subdirectory(${root} cupool EXCLUDE_FROM_ALL)
 
+# The report walks empty lists up to NULL + 0. C allows that (N3322), but older clangs report it.
+if(CMAKE_C_COMPILER_VERSION VERSION_LESS 20)
+  target_compile_options(cupool_report PRIVATE -fno-sanitize=pointer-overflow)
+endif()
+
 # cupool_fuzzer(NAME LIBRARY): fuzz_NAME.c, against the library that holds its parser.
 function(cupool_fuzzer name library)
   set(flags -fsanitize=${CUPOOL_SANITIZE},fuzzer -fno-sanitize-recover=all)

@@ -19,10 +19,18 @@ endforeach()
 configure_file(NOTICE.in NOTICE @ONLY)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/NOTICE DESTINATION ${licences})
 
+# Every archive of ours that the command links, directly or through another.
 set(archives "")
-foreach(library cupool_replay cupool_report cupool_base cupool_options cupool_schema)
-  list(APPEND archives $<TARGET_FILE:${library}>)
-endforeach()
+get_target_property(pending cupool_command LINK_LIBRARIES)
+while(pending)
+  list(POP_FRONT pending library)
+  if(library MATCHES "^cupool_")
+    list(APPEND archives $<TARGET_FILE:${library}>)
+    get_property(needed TARGET ${library} PROPERTY LINK_LIBRARIES)
+    list(APPEND pending ${needed})
+  endif()
+endwhile()
+list(REMOVE_DUPLICATES archives)
 add_custom_command(OUTPUT cupool.o DEPENDS cupool_command VERBATIM COMMAND_EXPAND_LISTS
   COMMAND ${CMAKE_C_COMPILER} -r -nostdlib -Wl,--strip-debug -o cupool.o
           $<TARGET_OBJECTS:cupool_command> -Wl,--start-group ${archives} -Wl,--end-group)

@@ -39,13 +39,18 @@ static void create_helpers(struct context *context)
 
 static void destroy_helpers(const struct context *context)
 {
-    guard_destroy(context->guard, true);
+    struct visit visit;
+    bool visited = context_visit(context, &visit);
+    guard_destroy(context->guard, visited);
+    if (!visited)
+        return;
     if (context->idle_event)
         driver()->cuEventDestroy_v2(context->idle_event);
     if (context->fence_event)
         driver()->cuEventDestroy_v2(context->fence_event);
     if (context->fill_stream)
         driver()->cuStreamDestroy_v2(context->fill_stream);
+    context_leave(&visit);
 }
 
 static void close_caches(struct context *context)

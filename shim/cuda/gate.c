@@ -53,7 +53,7 @@ bool gate_has_waiters(void)
     return gate.calls != CLOSED;
 }
 
-static bool is_idle(const struct context *context, uint64_t patient_until)
+static bool passes_an_event(const struct context *context, uint64_t patient_until)
 {
     CUevent event = context->idle_event;
     if (!event || driver()->cuCtxRecordEvent(context->handle, event) != CUDA_SUCCESS)
@@ -66,6 +66,17 @@ static bool is_idle(const struct context *context, uint64_t patient_until)
         if (result != CUDA_ERROR_NOT_READY || last_try)
             return result == CUDA_SUCCESS;
     }
+}
+
+/* The hold does not keep off a capture in another context, which a query outside a visit spoils. */
+static bool is_idle(const struct context *context, uint64_t patient_until)
+{
+    struct visit visit;
+    if (!context_visit(context, &visit))
+        return false;
+    bool idle = passes_an_event(context, patient_until);
+    context_leave(&visit);
+    return idle;
 }
 
 /* Asking would spoil a capture. A context that fails has nothing running. */

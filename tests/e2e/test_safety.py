@@ -18,6 +18,11 @@ def test_streams(driver, scenario, free):
 
 
 @sanitize
+def test_decay_spoils_no_capture_in_another_context(sim):
+    sim.run("safety", "capture_beside_an_idle_check", DECAY="20ms")
+
+
+@sanitize
 @pytest.mark.parametrize("scenario", ["shared_waits", "exported_blocks", "green_context"])
 def test_sharing(driver, scenario):
     driver.run("safety", scenario, DECAY="off")

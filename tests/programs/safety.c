@@ -154,6 +154,46 @@ static void every_end_of_a_capture(void)
     check_pool_is_on();
 }
 
+static atomic_bool asking, capturing;
+
+static bool is_asking(void)
+{
+    return asking;
+}
+
+static bool is_capturing(void)
+{
+    return capturing;
+}
+
+static bool has_asked(void)
+{
+    return driver_calls("cuEventQuery") > 0;
+}
+
+static void ask_during_the_capture(void)
+{
+    asking = true;
+    CHECK(eventually(is_capturing));
+}
+
+/* With a short DECAY. The library asks first whether the newest context is idle. */
+static void capture_beside_an_idle_check(void)
+{
+    CUstream stream = side_stream();
+    CUcontext other;
+    CUgraph graph;
+    MUST(create_context(&other, 0));
+    driver_runs_before("cuEventQuery", ask_during_the_capture);
+    cycle(4 * MiB);
+    MUST(cuCtxSetCurrent(ctx));
+    CHECK(eventually(is_asking));
+    MUST(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    capturing = true;
+    CHECK(eventually(has_asked));
+    MUST(cuStreamEndCapture(stream, &graph));
+}
+
 static void exported_blocks(void)
 {
     CUdeviceptr blocks[2] = {reused(1000), reused(1000)};
@@ -342,6 +382,7 @@ const struct scenario SCENARIOS[] = {
     {"copy_from_another_context", copy_from_another_context},
     {"captures_race_frees", captures_race_frees},
     {"every_end_of_a_capture", every_end_of_a_capture},
+    {"capture_beside_an_idle_check", capture_beside_an_idle_check},
     {"exported_blocks", exported_blocks},
     {"import_blocks", import_blocks},
     {"contexts_come_and_go", contexts_come_and_go},

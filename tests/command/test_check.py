@@ -145,7 +145,8 @@ def test_captures_are_kept_on_request(check, tmp_path):
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1])
 def test_signals_are_passed_on(start, number):
-    process = start("keep", "wait", "7")
+    # Under nohup, the job would inherit an ignored SIGHUP.
+    process = start("keep", "wait", "7", preexec_fn=lambda: signal.signal(number, signal.SIG_DFL))
     process.send_signal(number)
     assert process.wait(30) == 128 + number
     assert f"{KEPT} bytes in 7 blocks" in process.communicate()[1]

@@ -22,6 +22,7 @@ struct block {
 
 static _Atomic(struct block *) slots[SLOTS];
 static atomic_bool stopping, exiting;
+static pthread_barrier_t all_ready; /* so that the exit meets no thread's set-up */
 static _Thread_local CUstream stream;
 
 /* Once the driver has shut down, the thread goes on calling it until the process ends. */
@@ -235,6 +236,7 @@ static void *play(void *argument)
     random_seed(index + (uint64_t)getpid());
     MUST(cuCtxSetCurrent(ctx));
     stream = side_stream();
+    pthread_barrier_wait(&all_ready);
     do
         role();
     while (!stopping && !(exiting && index == 0));
@@ -243,8 +245,10 @@ static void *play(void *argument)
 
 static void let_them_run(pthread_t *threads)
 {
+    pthread_barrier_init(&all_ready, NULL, THREADS + 1);
     for (uintptr_t i = 0; i < THREADS; i++)
         threads[i] = start_thread(play, i);
+    pthread_barrier_wait(&all_ready);
     for (uint64_t left = number_argument(0); left; left--)
         usleep(1000);
 }

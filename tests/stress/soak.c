@@ -110,6 +110,13 @@ static void use_registered(uint32_t *range)
             wrong_on_host++;
 }
 
+/* On a slow machine an idle registration decays before its thread's next turn. */
+static void use_registered_twice(uint32_t *range)
+{
+    use_registered(range);
+    use_registered(range);
+}
+
 /* Of pageable memory, and large enough to be staged. */
 static void copy_both_ways(void)
 {
@@ -136,7 +143,7 @@ static void *work(void *index)
     MUST(cuCtxSetCurrent(ctx));
     while (allocations_left-- > 0)
         if (one_in(512))
-            use_registered(range);
+            use_registered_twice(range);
         else if (one_in(on_simulator() ? 512 : 4096))
             copy_both_ways();
         else

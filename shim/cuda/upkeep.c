@@ -79,6 +79,9 @@ static void run(struct worker *worker)
     }
     upkeep.in_driver = false;
     inside_hook = false; /* the last thread to end runs the exit handlers */
+    /* If it ended now, exit_begin might find it half gone, and take it for the program's thread. */
+    while (worker_sleep_until(worker, UINT64_MAX))
+        continue;
 }
 
 void upkeep_start(void)

@@ -93,7 +93,8 @@ static enum explanation explain(int capture_fd, const char *flag, const char *va
 }
 
 /* The shell stays as the process, so its status is the program's even if the command cannot start.
- * A signal that the program would have handled must not end it. */
+ * A signal that the program would have handled must not end it. Its own "Killed", of the command,
+ * is dropped: that would seem to speak of the program. */
 void command_become_explainer(int capture_fd, const char *path, struct exit_statuses statuses,
                               const char *fallback)
 {
@@ -101,8 +102,9 @@ void command_become_explainer(int capture_fd, const char *path, struct exit_stat
     const char *arguments[4 + MAX_ARGUMENTS] = {"/bin/sh", "-c", script, fallback};
     struct streams streams;
     snprintf(script, sizeof script,
-             "trap : HUP INT QUIT TERM USR1 USR2 ALRM PIPE; \"$@\" >&2; "
-             "case $? in 0) ;; 1) exit %d;; *) printf 'cupool: %%s\\n' \"$0\" >&2;; esac; exit %d",
+             "trap : HUP INT QUIT TERM USR1 USR2 ALRM PIPE; "
+             "exec 3>&2 2>/dev/null; (exec \"$@\" >&3 2>&3); "
+             "case $? in 0) ;; 1) exit %d;; *) printf 'cupool: %%s\\n' \"$0\" >&3;; esac; exit %d",
              statuses.leaked, statuses.clean);
     list_arguments(arguments + 4, "--save", path);
     if (streams_open(&streams, capture_fd, job_will_report()) &&

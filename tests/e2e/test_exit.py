@@ -5,7 +5,7 @@ import shutil
 import signal
 
 import pytest
-from harness import CHECKED, MiB
+from harness import CHECKED, PROGRAMS, MiB
 
 LEAK = "1 MiB"
 
@@ -36,10 +36,18 @@ def test_threads_do_not_run_on_during_a_slow_report(sim, tmp_path):
     assert (run.stdout, run.stderr) == ("result", "slow report\n")
 
 
-def test_a_broken_command_leaves_the_status_alone(sim, tmp_path):
-    env = with_command(sim, tmp_path, "exit 127")
+def test_the_librarys_own_threads_are_no_reason_to_exec(sim, tmp_path):
+    env = with_command(sim, tmp_path, "readlink /proc/$PPID/exe")
+    run = sim.run("exiting", "with_one_thread", env=env | {"TEST_SLOW_ENDS": 1})
+    assert run.stderr == f"{PROGRAMS / 'exiting'}\n"
+
+
+@pytest.mark.parametrize("script", ["exit 127", "kill -KILL $$", "kill -ALRM $$"])
+def test_a_broken_command_costs_one_line_and_leaves_the_status_alone(sim, tmp_path, script):
+    env = with_command(sim, tmp_path, script)
     run = sim.run("exiting", "with_a_running_thread", 0, env=env, LEAK_EXIT_CODE=23)
-    assert "1048576 bytes in 1 blocks not freed" in run.stderr
+    (line,) = run.stderr.splitlines()
+    assert "1048576 bytes in 1 blocks not freed" in line
 
 
 @pytest.mark.parametrize("thread", [[], ["yes"]])

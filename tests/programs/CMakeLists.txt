@@ -13,7 +13,7 @@ foreach(name copying ending exiting fenced leaks newer objects outside patterns 
   cupool_scenario_program(${name} ${name}.c)
 endforeach()
 
-set_target_properties(races registering reusing waiting PROPERTIES ENABLE_EXPORTS ON)
+set_target_properties(exiting races registering reusing waiting PROPERTIES ENABLE_EXPORTS ON)
 target_compile_options(registering PRIVATE -U_FORTIFY_SOURCE) # it defines read
 
 add_library(plugin SHARED plugin.c ../contract/probe.c)

@@ -41,6 +41,33 @@ static void with_a_running_thread(void)
     exit((int)strtol(scenario_arguments[0], NULL, 10));
 }
 
+static pthread_key_t slow_end;
+static bool threads_end_slowly;
+
+static void linger(void *unused)
+{
+    (void)unused;
+    sleep(5);
+}
+
+/* Each of the library's threads names itself first. */
+int pthread_setname_np(pthread_t thread, const char *name)
+{
+    (void)thread;
+    return threads_end_slowly ? pthread_setspecific(slow_end, name) : 0;
+}
+
+/* As on a busy machine, where a thread that has returned is still listed for a while. */
+__attribute__((constructor)) static void slow_down_ends_if_asked(void)
+{
+    threads_end_slowly = getenv("TEST_SLOW_ENDS") && pthread_key_create(&slow_end, linger) == 0;
+}
+
+static void with_one_thread(void)
+{
+    take(MiB);
+}
+
 static void stderr_closes_on_exec(void)
 {
     take(MiB);
@@ -108,6 +135,7 @@ static void idle(void)
 
 const struct scenario SCENARIOS[] = {
     {"with_a_running_thread", with_a_running_thread},
+    {"with_one_thread", with_one_thread},
     {"stderr_closes_on_exec", stderr_closes_on_exec},
     {"without_handlers", without_handlers},
     {"reader_is_gone", reader_is_gone},

@@ -3,9 +3,11 @@
 import json
 import shutil
 import signal
+import subprocess
+import sys
 
 import pytest
-from harness import CHECKED, PROGRAMS, MiB
+from harness import CHECKED, COMMAND, PROGRAMS, MiB
 
 LEAK = "1 MiB"
 
@@ -48,6 +50,18 @@ def test_a_broken_command_costs_one_line_and_leaves_the_status_alone(sim, tmp_pa
     run = sim.run("exiting", "with_a_running_thread", 0, env=env, LEAK_EXIT_CODE=23)
     (line,) = run.stderr.splitlines()
     assert "1048576 bytes in 1 blocks not freed" in line
+
+
+@pytest.mark.parametrize(
+    "deafen", ["signal(SIGALRM, SIG_IGN)", "pthread_sigmask(SIG_BLOCK, [SIGALRM])"]
+)
+def test_the_command_is_given_up_whatever_signal_state_it_inherits(deafen):
+    """It hangs on a capture that never comes."""
+    start = f"{deafen}; alarm(2); os.execv(sys.argv[1], sys.argv[1:])"
+    script = f"import os, sys; from signal import *; {start}"
+    arguments = [sys.executable, "-c", script, COMMAND, "explain"]
+    with subprocess.Popen(arguments, stdin=subprocess.PIPE) as command:
+        assert command.wait(timeout=20) == -signal.SIGALRM
 
 
 @pytest.mark.parametrize("thread", [[], ["yes"]])

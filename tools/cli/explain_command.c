@@ -90,9 +90,15 @@ static int explain(const struct settings *settings)
     return status;
 }
 
-/* The program's end waits for this. A limit that the library has set already stays. */
+/* The program's end waits for this. A limit that the library has set already stays. After an
+ * exec, the signal may be ignored or blocked because the program had it so. */
 static void limit_time(void)
 {
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGALRM);
+    signal(SIGALRM, SIG_DFL);
+    sigprocmask(SIG_UNBLOCK, &signals, NULL);
     unsigned given = alarm(0);
     alarm(given ? given : TIME_LIMIT_S);
 }

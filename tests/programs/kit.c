@@ -54,6 +54,14 @@ unsigned char first_byte(CUdeviceptr address)
     return byte;
 }
 
+char *secluded_pages(size_t bytes)
+{
+    char *address = (char *)(1024 * MiB); /* below the sanitizers' shadow memory */
+    CHECK(mmap(address, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) ==
+          address);
+    return address;
+}
+
 static const char KERNELS[] =
     ".version 7.0\n.target sm_70\n.address_size 64\n"
     ".visible .entry store(.param .u64 at, .param .u64 words, .param .u32 value, .param .u64 ns) "

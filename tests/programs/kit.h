@@ -30,6 +30,9 @@ CUdeviceptr take(size_t bytes);
 CUdeviceptr cycle(size_t bytes);
 size_t free_bytes(void);
 unsigned char first_byte(CUdeviceptr address);
+/* Maps pages at one low address, which must be free. Anywhere else, another thread's mmap could
+ * take their place while they are unmapped. */
+char *secluded_pages(size_t bytes);
 
 /* Kernels: write 32-bit words after a delay; count the words that differ into *mismatches. */
 CUresult store(CUstream stream, CUdeviceptr address, size_t bytes, uint32_t value, double delay_ms);

@@ -153,10 +153,10 @@ static void interior_free(void)
 
 static void registered_twice(void)
 {
-    char *host = host_pages(MiB);
+    char *host = secluded_pages(MiB);
     MUST(cuMemHostRegister(host, MiB, 0)); /* the first registration */
     CHECK_EQUAL(munmap(host, MiB), 0);
-    CHECK(mmap(host, MiB, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == host);
+    host = secluded_pages(MiB);
     CUresult again = cuMemHostRegister(host + 4096, 4096, 0); /* the second registration */
     CHECK_EQUAL(again, CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED);
     printf("%p\n", (void *)host);

@@ -75,10 +75,11 @@ static void free_and_malloc(void)
 
 static void raw_munmap(void)
 {
-    char *host = cached_range(BYTES);
+    char *host = secluded_pages(BYTES);
+    send(host, BYTES, 1);
+    CHECK_EQUAL(stats(CUPOOL_HOST).idle_bytes, BYTES);
     CHECK_EQUAL(syscall(SYS_munmap, host, BYTES), 0);
-    map_at(host, BYTES);
-    send(host, BYTES, 2);
+    send(secluded_pages(BYTES), BYTES, 2);
 }
 
 static void discard(void)

@@ -17,6 +17,9 @@ if (((0x$(</proc/self/personality) & 0x40000) == 0)) && setarch -R true 2>/dev/n
     TEST_BUILD=$BUILD exec setarch -R .ci/sanitizers.sh "$@"
 fi
 
+# ThreadSanitizer lets other threads run on at each exit. Its default, a second, adds minutes.
+export TSAN_OPTIONS=atexit_sleep_ms=100${TSAN_OPTIONS:+:$TSAN_OPTIONS}
+
 (($#)) || set -- address thread
 need_test_tools
 for name; do

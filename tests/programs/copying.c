@@ -138,7 +138,7 @@ static void behind_a_waiting_kernel(void)
     flag[0] = flag[1] = 0;
     MUST(await(stream, (CUdeviceptr)flag, 1));
     MUST(cuMemcpyHtoDAsync(b.device, b.in, strtoull(scenario_arguments[0], NULL, 10), stream));
-    flag[0] = 1;
+    set_flag(flag, 1);
     MUST(cuCtxSynchronize());
     printf("the kernel gave up: %u\n", flag[1]);
 }

@@ -66,7 +66,7 @@ static void *copy_then_set_the_flag(void *unused)
     MUST(cuCtxSetCurrent(other));
     linger();
     MUST(cuMemcpyHtoD(others_block, "", 1));
-    flag[0] = 1;
+    set_flag(flag, 1);
     return unused;
 }
 
@@ -99,7 +99,7 @@ static void an_unrelated_wait(void)
     MUST(cuMemFree(block));
     linger(); /* for a check to fall due */
     MUST(cuEventSynchronize(event));
-    flag[0] = 1;
+    set_flag(flag, 1);
     MUST(cuCtxSynchronize());
     CHECK(!flag[1]);
 }

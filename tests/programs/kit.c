@@ -118,6 +118,12 @@ CUresult await(CUstream stream, CUdeviceptr flag, uint32_t value)
     return launch(await_kernel, stream, flag, 0, value, AWAIT_NS);
 }
 
+/* The race is meant: any thread that enters the simulator may poll the flag for the kernel. */
+__attribute__((no_sanitize("thread"))) void set_flag(volatile uint32_t *flag, uint32_t value)
+{
+    *flag = value;
+}
+
 CUresult verify(CUstream stream, CUdeviceptr address, size_t bytes, uint32_t value,
                 CUdeviceptr mismatches)
 {

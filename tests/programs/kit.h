@@ -41,6 +41,8 @@ CUresult verify(CUstream stream, CUdeviceptr address, size_t bytes, uint32_t val
 /* A kernel that runs until the word at `flag` has the value. After 3 s, which stands for a
  * deadlock, it gives up and sets the next word to 1. */
 CUresult await(CUstream stream, CUdeviceptr flag, uint32_t value);
+/* Writes, from the host, the word that such a kernel waits for. */
+void set_flag(volatile uint32_t *flag, uint32_t value);
 /* Waits for the context, and says whether every word has the value. */
 bool holds_words(CUdeviceptr address, size_t bytes, uint32_t value);
 

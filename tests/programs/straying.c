@@ -157,7 +157,7 @@ static void ahead_of_the_gpu(void)
     MUST(cuMemFree(data));
     CHECK(take(MiB) == data);
     MUST(store(second, data, MiB, 9, 0));
-    flag[0] = 1;
+    set_flag(flag, 1);
     CHECK(holds_words(data, MiB, 9) && holds_words(wrong, 4, 0) && !flag[1]);
 }
 

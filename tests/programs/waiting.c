@@ -119,7 +119,7 @@ static void release_during_a_free(void)
     usleep(100000);
     MUST(cuDevicePrimaryCtxRetain(&again, 0));
     MUST(cuDevicePrimaryCtxRelease(0));
-    flag[0]++;
+    set_flag(flag, flag[0] + 1);
     pthread_join(freer, NULL);
     CHECK_EQUAL(flag[1], 0);
 }

@@ -2,6 +2,7 @@
 #include "tests/programs/kit.h"
 
 #include <errno.h>
+#include <glob.h>
 #include <signal.h>
 
 static void reuse(void)
@@ -158,13 +159,21 @@ static void decay_in_frees(void)
     CHECK_EQUAL(stats(CUPOOL_ALL).idle_bytes, 2 * MiB);
 }
 
+static bool capture_is_saved(void)
+{
+    glob_t found;
+    bool saved = glob("cupool.*.json", 0, NULL, &found) == 0;
+    globfree(&found);
+    return saved;
+}
+
 static void signal_flushes(void)
 {
     leave_blocks_idle();
     take(2 * MiB);
     raise(SIGUSR2);
     CHECK(eventually(nothing_is_idle));
-    usleep(300000);
+    CHECK(eventually(capture_is_saved));
     raise(SIGKILL);
 }
 

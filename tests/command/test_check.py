@@ -74,6 +74,7 @@ def test_totals_are_exact(check, ending, status, words):
     assert done.stderr.count("cupool: ") == 1 and f"your code {words} 7.0 MiB" in done.stderr
 
 
+@pytest.mark.alone  # a neighbour's growth on the device would narrow the verdict
 @pytest.mark.parametrize("ending", ["return", "_exit", "raw"])
 def test_a_clean_job_passes(check, ending):
     done, _ = check(ENDING, "keep", ending, 0, status=0)
